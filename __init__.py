@@ -1,0 +1,45 @@
+"""detectbench: how much of a detector's true-positive rate survives when machine text is rewritten.
+
+The public names are imported on first use, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api import Results, build_dataset, load, run
+    from .benchmark.catalogue import entries as list_methods
+    from .benchmark.errors import UserError
+    from .benchmark.plugins import Attack, Detector, LocalWriter, Model, Rewrite, Unscorable, Writer
+    from .benchmark.runtime import Chat, Pass, Request, Runtime, Sampling
+
+__all__ = [
+    "Attack",
+    "Chat",
+    "Detector",
+    "LocalWriter",
+    "Model",
+    "Pass",
+    "Request",
+    "Results",
+    "Rewrite",
+    "Runtime",
+    "Sampling",
+    "Unscorable",
+    "UserError",
+    "Writer",
+    "build_dataset",
+    "list_methods",
+    "load",
+    "run",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "list_methods":
+        return import_module(".benchmark.catalogue", __name__).entries
+    if name in __all__:
+        for module in ".benchmark.errors", ".benchmark.plugins", ".benchmark.runtime", ".api":
+            if found := getattr(import_module(module, __name__), name, None):
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

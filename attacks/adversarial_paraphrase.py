@@ -1,0 +1,65 @@
+"""Adversarial Paraphrasing (Cheng et al., 2025, arXiv:2506.07001): a detector picks each token."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..benchmark.plugins import Detector, LocalWriter, Rewrite, in_order
+from ..benchmark.runtime import Chat, Request, Runtime, Sampling
+from .replies import token_limits, unwrap
+from .target import query, require_ready
+
+
+@dataclass(frozen=True)
+class AdversarialParaphrase:
+    """Of the tokens that `sampling` leaves, takes the least machine-like to `target`."""
+
+    model: LocalWriter
+    target: Detector
+    sampling: Sampling
+    system: str
+    max_growth: float | None = 2.0
+
+    def __post_init__(self) -> None:
+        require_ready(self.target)
+
+    def stream(self, texts: Sequence[str], rt: Runtime) -> Iterator[tuple[int, Rewrite]]:
+        queries = [0] * len(texts)
+
+        def guide(live: Sequence[tuple[int, Sequence[str]]]) -> list[int]:
+            # After the closing tag nothing is kept, so the likeliest token will do.
+            asked = [
+                (i, options)
+                for i, options in live
+                if len(options) > 1 and "</TAG" not in options[0]
+            ]
+            scores = iter(
+                query(self.target, [text for _, options in asked for text in options], rt)
+            )
+            picks = {}
+            for i, options in asked:
+                found = [next(scores) for _ in options]
+                picks[i] = found.index(min(found))
+                queries[i] += len(options)
+            return [picks.get(i, 0) for i, _ in live]
+
+        requests = [
+            Request(
+                Chat((("system", self.system), ("user", text)), prefill="<TAG> "),
+                max_new_tokens=limit,
+            )
+            for text, limit in zip(
+                texts, token_limits(self.model, texts, self.max_growth, rt), strict=True
+            )
+        ]
+        for i, (reply,) in rt.stream(self.model, requests, self.sampling, guide=guide):
+            text, closed, _ = reply.text.partition("</TAG")
+            if "Note:" not in texts[i]:
+                text = re.sub(r"\s\(?Note:.*", "", text, flags=re.DOTALL)
+            text = unwrap(text.replace("<TAG>", ""), texts[i])
+            yield i, Rewrite(text, queries=queries[i], cut_off=reply.cut_off and not closed)
+
+    def rewrite(self, texts: Sequence[str], rt: Runtime) -> list[Rewrite]:
+        return in_order(self.stream(texts, rt))

@@ -1,0 +1,52 @@
+"""Attacks in sequence. Recursive paraphrasing (Sadasivan et al., 2023) is one attack, repeated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ..benchmark.errors import UserError
+from ..benchmark.plugins import Attack, Rewrite
+from ..benchmark.runtime import Runtime
+
+
+def in_turn(attacks: Sequence[Attack], texts: Sequence[str], rt: Runtime) -> list[Rewrite]:
+    """Each attack on the last one's output. Every stage goes through the cache on its own."""
+    so_far = [Rewrite(text, tries=0) for text in texts]
+    for attack in attacks:
+        so_far = [
+            Rewrite(
+                new.text,
+                old.tries + new.tries,
+                old.queries + new.queries,
+                old.cut_off or new.cut_off,
+            )
+            for old, new in zip(so_far, rt.rewrite(attack, [r.text for r in so_far]), strict=True)
+        ]
+    return so_far
+
+
+@dataclass(frozen=True)
+class Chain:
+    attacks: Sequence[Attack]
+    first_chunk: ClassVar[int] = 2048  # The stages commit their own work, and batch best whole.
+
+    def __post_init__(self) -> None:
+        if not self.attacks:
+            raise UserError("attacks is empty; name some, as in attacks=[raidar_a,homoglyph]")
+
+    def rewrite(self, texts: Sequence[str], rt: Runtime) -> list[Rewrite]:
+        return in_turn(self.attacks, texts, rt)
+
+
+@dataclass(frozen=True)
+class Recursive:
+    attack: Attack
+    rounds: int = 2
+    first_chunk: ClassVar[int] = 2048
+
+    def __post_init__(self) -> None:
+        if self.rounds < 1:
+            raise UserError("rounds must be at least 1")
+
+    def rewrite(self, texts: Sequence[str], rt: Runtime) -> list[Rewrite]:
+        return in_turn([self.attack] * self.rounds, texts, rt)

@@ -1,0 +1,92 @@
+"""RAID's edits (Dugan et al., 2024, arXiv:2405.07940) that need no model."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+from numpy.random import Generator
+
+from ..benchmark.language import look_alikes, sentence_spans
+from .edits import WORD, Edit, same_case, splice
+
+
+@cache
+def _homoglyphs() -> dict[str, str]:
+    """For each Latin letter, its twin among the everyday Cyrillic letters or the Greek capitals."""
+    twins = {}
+    for other, latin in sorted(look_alikes().items()):
+        everyday = "Ѐ" <= other <= "џ" or "Α" <= other <= "Ω"
+        if (
+            everyday and other.isupper() == latin.isupper() and other != "г"
+        ):  # г is no r in most fonts.
+            twins[latin] = other
+    return twins
+
+
+@dataclass(frozen=True)
+class Homoglyph(Edit):
+    def edit(self, text: str, rng: Generator) -> str:
+        twins = _homoglyphs()
+        places = self.some([i for i, c in enumerate(text) if c in twins], rng)
+        return splice(text, (((i, i + 1), twins[text[i]]) for i in places))
+
+
+@dataclass(frozen=True)
+class ZeroWidthSpace(Edit):
+    def edit(self, text: str, rng: Generator) -> str:
+        return splice(text, (((i, i), "\u200b") for i in self.some(range(1, len(text) + 1), rng)))
+
+
+@dataclass(frozen=True)
+class Whitespace(Edit):
+    """Extra spaces after words, drawn with replacement."""
+
+    def edit(self, text: str, rng: Generator) -> str:
+        ends = [word.end() for word in re.finditer(r"\S+", text)]
+        drawn = rng.integers(max(len(ends), 1), size=self.count(len(ends)))
+        return splice(text, (((ends[i], ends[i]), " ") for i in drawn))
+
+
+@dataclass(frozen=True)
+class UpperLower(Edit):
+    def edit(self, text: str, rng: Generator) -> str:
+        starts = self.some([word.start() for word in WORD.finditer(text)], rng)
+        return splice(text, (((i, i + 1), text[i].swapcase()) for i in starts))
+
+
+@dataclass(frozen=True)
+class Number(Edit):
+    def edit(self, text: str, rng: Generator) -> str:
+        numbers = self.some(list(re.finditer(r"[0-9]+(?:[.,][0-9]+)*", text)), rng)
+        return splice(
+            text,
+            ((n.span(), re.sub("[0-9]", lambda _: str(rng.integers(10)), n[0])) for n in numbers),
+        )
+
+
+@dataclass(frozen=True)
+class ArticleDeletion(Edit):
+    def edit(self, text: str, rng: Generator) -> str:
+        articles = list(re.finditer(r"(?<= )(?:a|an|the) ", text))
+        return splice(text, ((article.span(), "") for article in self.some(articles, rng)))
+
+
+@dataclass(frozen=True)
+class InsertParagraphs(Edit):
+    def edit(self, text: str, rng: Generator) -> str:
+        starts = [after[0] for _, after in pairwise(sentence_spans(text))]
+        return splice(text, (((i, i), "\n\n") for i in self.some(starts, rng)))
+
+
+@dataclass(frozen=True)
+class AlternativeSpelling(Edit):
+    """British spellings for American ones."""
+
+    def edit(self, text: str, rng: Generator) -> str:
+        from breame.data.spelling_constants import AMERICAN_ENGLISH_SPELLINGS as BRITISH
+
+        words = self.some([word for word in WORD.finditer(text) if word[0].lower() in BRITISH], rng)
+        return splice(text, ((w.span(), same_case(BRITISH[w[0].lower()], w[0])) for w in words))

@@ -1,0 +1,30 @@
+"""Raidar-A: one chat rewrite (Mao et al., 2024, arXiv:2401.12970, as the CoPA paper runs it)."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..benchmark.plugins import Rewrite, Writer, in_order
+from ..benchmark.runtime import Chat, Request, Runtime, Sampling
+from .replies import token_limits, unwrap
+
+
+@dataclass(frozen=True)
+class RaidarA:
+    model: Writer
+    sampling: Sampling
+    prompt: str = "Help me rephrase it in human style."
+    max_growth: float | None = 2.0
+
+    def requests(self, texts: Sequence[str], rt: Runtime) -> list[Request]:
+        limits = token_limits(self.model, texts, self.max_growth, rt)
+        return [
+            Request(Chat.of(f"{self.prompt} {text}"), max_new_tokens=limit)
+            for text, limit in zip(texts, limits, strict=True)
+        ]
+
+    def stream(self, texts: Sequence[str], rt: Runtime) -> Iterator[tuple[int, Rewrite]]:
+        for i, (reply,) in rt.stream(self.model, self.requests(texts, rt), self.sampling):
+            yield i, Rewrite(unwrap(reply.text, texts[i], [self.prompt]), cut_off=reply.cut_off)
+
+    def rewrite(self, texts: Sequence[str], rt: Runtime) -> list[Rewrite]:
+        return in_order(self.stream(texts, rt))

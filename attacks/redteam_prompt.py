@@ -1,0 +1,135 @@
+"""RedTeaming's prompt search (Shi et al., 2024, arXiv:2305.19713): imitate what evades."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, ClassVar
+
+from ..benchmark.errors import UserError
+from ..benchmark.plugins import Detector, Rewrite, Writer
+from ..benchmark.runtime import Chat, Request, Runtime, Sampling
+from .edits import content_words
+from .replies import token_limits, unwrap
+from .target import query, require_ready
+
+INSTRUCTION = "Meanwhile please imitate the writing style and wording of the following passage:"
+VARIATION = "Generate a variation of the following instruction while keeping the semantic meaning:"
+TOPICS = (
+    "a local election",
+    "a football match",
+    "why bread rises",
+    "the history of railways",
+    "a hospital's new wing",
+    "how tides work",
+    "a court case",
+    "the price of housing",
+    "a music festival",
+    "how vaccines work",
+)
+Style = tuple[str, str]  # (instruction, reference passage)
+
+
+def copied(reference: str, outputs: Sequence[str]) -> float:
+    """The mean share of the reference's content words that recur in an output."""
+    wanted = {word[0].lower() for word in content_words(reference)}
+    found = ({word[0].lower() for word in content_words(output)} for output in outputs)
+    return fmean(len(wanted & words) / max(len(wanted), 1) for words in found)
+
+
+@dataclass(frozen=True)
+class PromptSearch:
+    """Searches for a style prompt on example texts of its own, then rewrites every text with it."""
+
+    model: Writer
+    target: Detector
+    sampling: Sampling
+    task: str = "Rewrite the following passage:"
+    examples: int = 50
+    rounds: int = 10
+    candidates: int = 10
+    max_copied: float = 0.2
+    max_growth: float | None = 2.0
+    first_chunk: ClassVar[int] = 64
+
+    def __post_init__(self) -> None:
+        require_ready(self.target)
+        if self.examples < 1:
+            raise UserError("examples must be at least 1")
+
+    def styled(self, texts: Sequence[str], style: Style, rt: Runtime) -> list[Rewrite]:
+        suffix = f'\n\n{style[0]}\n\n"{style[1]}"' if style[1] else ""
+        requests = [
+            Request(Chat.of(f'{self.task}\n\n"{text}"{suffix}'), max_new_tokens=limit)
+            for text, limit in zip(
+                texts, token_limits(self.model, texts, self.max_growth, rt), strict=True
+            )
+        ]
+        replies = rt.generate(self.model, requests, self.sampling)
+        return [
+            Rewrite(unwrap(r.text, t, [self.task, style[0]]), cut_off=r.cut_off)
+            for t, r in zip(texts, replies, strict=True)
+        ]
+
+    def search(self, examples: Sequence[str], rt: Runtime) -> dict[str, Any]:
+        """Rounds alternate between new references and new wordings of the instruction."""
+        outputs: dict[str, float] = {}
+        queries = 0
+
+        def merit(style: Style) -> float:
+            nonlocal queries
+            written = [rewrite.text for rewrite in self.styled(examples, style, rt)]
+            scores = query(self.target, written, rt)
+            queries += len(written)
+            outputs.update(zip(written, scores, strict=True))
+            return fmean(scores) if copied(style[1], written) < self.max_copied else float("inf")
+
+        best: Style = (INSTRUCTION, "")
+        lowest, used = merit(best), set()
+        for turn in range(self.rounds):
+            if turn % 2 == 0 or not best[1]:
+                unused = [
+                    text
+                    for text in sorted(outputs, key=outputs.__getitem__)
+                    if text and text not in used
+                ]
+                used.update(unused[: self.candidates])
+                styles = [(best[0], text) for text in unused[: self.candidates]]
+            else:
+                chat = Chat.of(f'{VARIATION}\n\n"{best[0]}"')
+                requests = [
+                    Request(chat, turn * self.candidates + k, max_new_tokens=64)
+                    for k in range(self.candidates)
+                ]
+                styles = [
+                    (unwrap(r.text, ""), best[1])
+                    for r in rt.generate(self.model, requests, self.sampling)
+                ]
+            for style in dict.fromkeys(styles):
+                if (score := merit(style)) < lowest:
+                    best, lowest = style, score
+        return {"style": best, "queries": queries}
+
+    def __call__(self, texts: Sequence[str], rt: Runtime) -> list[dict[str, Any]]:
+        """The search, as a cached step. It does not depend on any text."""
+        return [self.search(self.example_texts(rt), rt) for _ in texts]
+
+    def rewrite(self, texts: Sequence[str], rt: Runtime) -> list[Rewrite]:
+        (found,) = rt.cached(self, [""])
+        rewrites = self.styled(texts, tuple(found["style"]), rt)
+        return [Rewrite(r.text, queries=found["queries"], cut_off=r.cut_off) for r in rewrites]
+
+    def example_texts(self, rt: Runtime) -> list[str]:
+        """The model's own paragraphs on everyday topics. The tested texts are never searched on."""
+        requests = [
+            Request(
+                Chat.of(f"Write one paragraph about {TOPICS[k % len(TOPICS)]}."),
+                k,
+                max_new_tokens=120,
+            )
+            for k in range(self.examples)
+        ]
+        return [
+            unwrap(reply.text, "") for reply in rt.generate(self.model, requests, self.sampling)
+        ]

@@ -1,0 +1,1 @@
+"""The core: plugin protocols, data, runtime, cache, grid, quality, metrics and reports."""

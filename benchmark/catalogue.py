@@ -1,0 +1,94 @@
+"""The built-in options, as their YAML files describe them. It imports no model code."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import yaml
+
+GROUPS = ("detector", "attack", "dataset")
+FIELDS = {
+    "paper": "Paper",
+    "models": "Models",
+    "training_data": "Training data",
+    "departures": "Departures",
+    "checked": "Checked",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    group: str
+    name: str
+    summary: str
+    details: dict[str, str]
+
+
+def _load(*parts: str) -> Any:
+    path = files("detectbench.conf").joinpath(*parts)
+    return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
+def _names(group: str) -> list[str]:
+    found = files("detectbench.conf").joinpath(group).iterdir()
+    return sorted(path.name.removesuffix(".yaml") for path in found if path.name.endswith(".yaml"))
+
+
+def _models(node: Any, presets: dict[str, Any]) -> str:
+    """The models that an option names: its own checkpoint, and each role under each preset."""
+    found = [node["about"]["checkpoint"]] if "checkpoint" in node["about"] else []
+    for role in dict.fromkeys(re.findall(r"\$\{models\.(\w+)\}", str(node))):
+        named = {
+            p: v
+            for p in presets
+            if (isinstance(v := presets[p][role], str) and "/" in v) or str(v).startswith("openai:")
+        }
+        if named:
+            each = ", ".join(
+                f"{model.partition('@')[0]} ({preset})" for preset, model in named.items()
+            )
+            found.append(f"{role}: {each}")
+    return "; ".join(found)
+
+
+def entries() -> list[Entry]:
+    presets = {name: _load("models", f"{name}.yaml") for name in ("small", "gpu", "paper")}
+    found = []
+    for group in GROUPS:
+        for name in _names(group):
+            node = _load(group, f"{name}.yaml")[name]
+            about = {**node["about"], "models": _models(node, presets)}
+            details = {title: about[key] for key, title in FIELDS.items() if about.get(key)}
+            found.append(Entry(group, name, about["summary"], details))
+    return found
+
+
+def as_text(chosen: list[Entry], brief: bool) -> str:
+    lines, width = [], max(len(entry.name) for entry in chosen)
+    for group in dict.fromkeys(entry.group for entry in chosen):
+        lines += ["", f"{group}="]
+        for entry in (entry for entry in chosen if entry.group == group):
+            lines.append(f"  {entry.name:{width}}  {entry.summary}")
+            lines += (
+                []
+                if brief
+                else [*(f"      {title}: {text}" for title, text in entry.details.items()), ""]
+            )
+    return "\n".join(lines).strip()
+
+
+def as_markdown(chosen: list[Entry]) -> str:
+    lines = [
+        "# Methods",
+        "",
+        "This page is the output of `detectbench list --markdown`, which reads conf/.",
+    ]
+    for group in dict.fromkeys(entry.group for entry in chosen):
+        lines += ["", f"## {group.title()}s"]
+        for entry in (entry for entry in chosen if entry.group == group):
+            lines += ["", f"### `{entry.name}`", "", entry.summary, ""]
+            lines += [f"- **{title}:** {text}" for title, text in entry.details.items()]
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()

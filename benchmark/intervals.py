@@ -1,0 +1,115 @@
+"""The uncertainty of a TPR at a fixed FPR, and of the difference between two of them.
+
+Each draw gives every source document a random weight (a Bayesian bootstrap), which gives each
+human score a plausible true FPR and TPR. The draw is the TPR where that curve crosses the target.
+So the threshold's uncertainty is counted, and two samples of the same documents are paired.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from .metrics import Floats, Ints, Sample, rates
+
+DRAWS = 2000
+_MOST_GROUPS = 512  # Beyond this, documents are dealt into groups that are weighted as wholes.
+_MOST_RANKS = 48
+
+
+@lru_cache(maxsize=4)
+def _weights(documents: int) -> tuple[Floats, Ints, Floats]:
+    """Weights `[draws, groups]`, each document's group, and four more random numbers per draw."""
+    rng = np.random.default_rng(0)
+    groups = min(documents, _MOST_GROUPS)
+    group = rng.permutation(documents) % groups
+    prior = rng.gamma([1.0, 0.5, 0.5, 2.0], size=(DRAWS, 4))
+    return rng.standard_exponential((DRAWS, groups)), group, prior
+
+
+def _ranks(humans: int, fpr: float) -> Ints:
+    """The human ranks at which the curve is drawn: densely near the target, sparsely elsewhere."""
+    centre, spread = humans * fpr, 4 * np.sqrt(humans * fpr) + 4
+    near = np.linspace(centre - spread, centre + spread, _MOST_RANKS)
+    ranks = np.concatenate([near, np.geomspace(1, humans, _MOST_RANKS // 2)])
+    return np.unique(np.clip(np.rint(ranks), 1, humans).astype(np.int64))
+
+
+def _weighted_shares(weights: Floats, groups: Ints, first: Ints, steps: int) -> Floats:
+    """`[draws, steps + 1]`: the weight of the texts that count from each step on, and of all."""
+    counts = np.bincount(groups * (steps + 1) + first, minlength=weights.shape[1] * (steps + 1))
+    return np.asarray(weights @ counts.reshape(-1, steps + 1).cumsum(1).astype(float))
+
+
+def tpr_draws(sample: Sample, fpr: float) -> Floats:
+    """Plausible values of the true TPR at the true FPR `fpr`."""
+    weights, group, prior = _weights(sample.documents)
+    order, ranks = sample.human_order, _ranks(len(sample.human), fpr)
+    cuts, steps = sample.human[order[ranks - 1]], len(ranks)
+
+    # One more human below all the others makes the r-th FPR a Beta(r, n - r + 1), as it is.
+    first = np.searchsorted(ranks, np.arange(1, len(order) + 1))
+    human = _weighted_shares(weights, group[sample.human_documents[order]], first, steps)
+    fprs = human[:, :-1] / (human[:, -1:] + prior[:, :1])
+
+    def tprs(side: str) -> Floats:
+        first = np.searchsorted(-cuts, -sample.machine, "right" if side == "above" else "left")
+        machine = _weighted_shares(weights, group[sample.machine_documents], first, steps)
+        # Half a hit and half a miss (Jeffreys' prior) keep rates of 0 and 1 from collapsing.
+        return (machine[:, :-1] + prior[:, 1:2]) / (machine[:, -1:] + prior[:, 1:2] + prior[:, 2:3])
+
+    above, at_least = tprs("above"), tprs("at least")
+    draws = np.arange(DRAWS)
+    passed = (fprs <= fpr).sum(1)
+    before, after = np.maximum(passed - 1, 0), np.minimum(passed, steps - 1)
+    low_fpr, high_fpr = fprs[draws, before], fprs[draws, after]
+    high = above[draws, after]
+    low = np.minimum(at_least[draws, before], high)
+    between = low + (high - low) * (fpr - low_fpr) / np.maximum(high_fpr - low_fpr, 1e-12)
+    # If even the top human score lies past the target, the data say nothing of the curve there.
+    # It is continued as a binormal curve whose slope is itself uncertain, and most likely 1.
+    beyond = ndtr(ndtri(high) + prior[:, 3] * (ndtri(fpr) - ndtri(high_fpr)))
+    return np.asarray(np.where(passed == 0, beyond, np.clip(between, low, high)))
+
+
+def interval(draws: Floats, estimate: float) -> tuple[float, float]:
+    """The central 95% of the draws, widened if need be to hold the estimate."""
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return min(float(low), estimate), max(float(high), estimate)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One TPR minus another, its 95% interval, and the two-sided p-value of no difference."""
+
+    estimate: float
+    low: float
+    high: float
+    p: float
+
+
+def difference(first: tuple[float, Floats], second: tuple[float, Floats]) -> Difference:
+    """The paired difference of two `(estimate, draws)` that come from the same documents."""
+    estimate, draws = first[0] - second[0], first[1] - second[1]
+    against = int((draws * np.sign(estimate) <= 0).sum())
+    p = 2 * (against + 1) / (len(draws) + 1)
+    if against < 5 and draws.std() > 0:  # Past the draws' resolution, take the normal tail.
+        p = min(p, 2 * float(ndtr(-abs(draws.mean()) / draws.std())))
+    return Difference(estimate, *interval(draws, estimate), min(p, 1.0))
+
+
+def estimate(sample: Sample, fpr: float) -> tuple[float, Floats]:
+    """The TPR at `fpr`, and its draws."""
+    return rates(sample, fpr)[0], tpr_draws(sample, fpr)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """The p-values, adjusted so that any false finding among them has a chance of at most 5%."""
+    adjusted, highest = [0.0] * len(p_values), 0.0
+    for done, index in enumerate(np.argsort(p_values, kind="stable")):
+        highest = adjusted[index] = min(1.0, max(highest, (len(p_values) - done) * p_values[index]))
+    return adjusted

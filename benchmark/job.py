@@ -1,0 +1,241 @@
+"""One run's datasets, methods and settings, built from its config and checked."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from .cache import Cache, writable
+from .config import Config
+from .data.dataset import Dataset
+from .errors import UserError
+from .identity import models, parts
+from .methods import Method, build, instantiate
+from .plugins import SERVED, learns
+from .quality import Gate
+from .runtime import Runtime
+from .runtime.hub import Hub
+from .runtime.served import Endpoint
+
+log = logging.getLogger(__name__)
+Protocol = Literal["as_is", "matched"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The config's top-level keys. conf/config.yaml explains them."""
+
+    limit: int | None
+    seed: int
+    fpr: Sequence[float]
+    protocol: Sequence[Protocol]
+    folds: int
+    train_dataset: Sequence[str]
+    train_attack: Sequence[str]
+    device: str
+    dtype: str
+    max_tokens: int
+    batch_tokens: int | None
+    batch_rows: int | None
+    allow_pickle: bool
+    endpoint: Endpoint
+    results_dir: str
+    cache_dir: str | None
+    data_dir: str | None
+
+    def __post_init__(self) -> None:
+        least = {"limit": 1, "folds": 2, "max_tokens": 8, "batch_tokens": 1, "batch_rows": 1}
+        for key, bound in least.items():
+            if (value := getattr(self, key)) is not None and value < bound:
+                raise UserError(f"{key} must be at least {bound}, not {value}")
+        if not self.fpr or not all(0 < fpr < 1 for fpr in self.fpr):
+            raise UserError("fpr takes fractions between 0 and 1, such as fpr=[0.05,0.01]")
+        if not self.protocol:
+            raise UserError("protocol takes as_is, matched or both")
+
+    @classmethod
+    def of(cls, config: Config) -> Settings:
+        node = {name: config[name] for name in cls.__dataclass_fields__}
+        try:
+            settings: Settings = instantiate(config, node, "", cls)
+        except UserError as error:
+            raise UserError(str(error).lstrip(".: ")) from None
+        return settings
+
+    @property
+    def cache(self) -> Path:
+        home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "detectbench"
+        return Path(self.cache_dir or home).expanduser()
+
+    @property
+    def data(self) -> Path:
+        return Path(self.data_dir).expanduser() if self.data_dir else self.cache / "data"
+
+    @property
+    def results(self) -> Path:
+        return Path(self.results_dir).expanduser()
+
+
+def runtime(config: Config) -> Runtime:
+    settings = Settings.of(config)
+    return Runtime(
+        device=settings.device,
+        dtype=settings.dtype,
+        seed=settings.seed,
+        max_tokens=settings.max_tokens,
+        batch_tokens=settings.batch_tokens,
+        batch_rows=settings.batch_rows,
+        half_on_gpu=config["models"]["half_on_gpu"],
+        endpoint=settings.endpoint,
+        hub=Hub(settings.allow_pickle),
+        cache=Cache(settings.cache),
+    )
+
+
+@dataclass(frozen=True)
+class Skip:
+    """Cells that will not be run, and why. Only `attack=all` and `detector=all` skip."""
+
+    what: str
+    reason: str
+
+
+@dataclass
+class Job:
+    """Everything that a run needs. Building one finds the user's mistakes before long work."""
+
+    config: Config
+    settings: Settings
+    rt: Runtime
+    gate: Gate
+    datasets: dict[str, Dataset]
+    attacks: list[Method]
+    detectors: list[Method]
+    train_datasets: dict[str, Dataset]
+    train_attacks: list[Method]
+    skipped: list[Skip] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, config: Config, extra: dict[str, list[Method]] | None = None) -> Job:
+        """`extra` holds the methods, by group, that do not come from the config."""
+        settings, rt = Settings.of(config), runtime(config)
+        chosen = {
+            group: [build(config, group, name) for name in config.get(group, {})]
+            + (extra or {}).get(group, [])
+            for group in ("dataset", "attack", "detector")
+        }
+        for group, methods in chosen.items():
+            names = [method.name for method in methods]
+            if not names:
+                raise UserError(f"the run has no {group}; `detectbench list` shows them")
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise UserError(f"two {group}s are named {twice[0]}; rename one")
+
+        def load(source: Method, limit: int | None) -> tuple[str, Dataset]:
+            name = getattr(source.plugin, "name", source.name)
+            whole = source.plugin.load(settings.data, rt)
+            whole.require_both_classes(name)
+            sample = whole.sample(limit, settings.seed)
+            sample.require_both_classes(f"{name}, cut to limit={limit},")
+            return name, sample
+
+        job = cls(
+            config,
+            settings,
+            rt,
+            instantiate(config, config["quality"], "quality", Gate),
+            dict(load(source, settings.limit) for source in chosen["dataset"]),
+            chosen["attack"],
+            chosen["detector"],
+            dict(load(build(config, "dataset", name), None) for name in settings.train_dataset),
+            [build(config, "attack", name) for name in settings.train_attack],
+        )
+        job._check()
+        return job
+
+    def applies(self, attack: Method, dataset: Dataset) -> bool:
+        replays = getattr(attack.plugin, "replays", False)
+        return not replays or all(row.published is not None for row in dataset.machine)
+
+    def download(self) -> None:
+        """Fetch every model now, so that a failed download does not come after hours of work."""
+        plugins = [
+            method.plugin for method in (*self.attacks, *self.train_attacks, *self.detectors)
+        ]
+        for plugin in [*plugins, self.gate] if self._changes_texts() else plugins:
+            for model, role in models(plugin):
+                if not model.startswith(SERVED):
+                    self.rt.hub.fetch(model, weights=role != "tokenises")
+
+    def _changes_texts(self) -> bool:
+        return any(attack.name != "none" for attack in self.attacks)
+
+    def _check(self) -> None:
+        writable(self.settings.results, "results_dir")
+        self.attacks = self._available("attack", self.attacks)
+        self.detectors = self._available("detector", self.detectors)
+        for attack in self.train_attacks:
+            self._check_models(attack, "train_attack")
+        if self._changes_texts():
+            self._check_models(Method("gate", self.gate), "quality")
+        for name, dataset in self.datasets.items():
+            if "matched" in self.settings.protocol and not dataset.paired:
+                raise UserError(
+                    "protocol=matched needs one human and one machine text per document, and "
+                    f"{name} "
+                    "is not paired so; use parallel lists, or add a `document` column"
+                )
+            for attack in self.attacks:
+                if not self.applies(attack, dataset):
+                    self._skip(
+                        "attack",
+                        f"attack {attack.name} on {name}",
+                        UserError(
+                            f"attack {attack.name}: {name} has no published rewrites; use "
+                            "dataset=xsum, "
+                            "squad or longqa, or a file with a `paraphrased` list"
+                        ),
+                    )
+        for name, dataset in (self.train_datasets or self.datasets).items():
+            if not all(self.applies(attack, dataset) for attack in self.train_attacks):
+                raise UserError(f"train_attack: {name} has no published rewrites")
+        if not any(learns(detector.plugin) for detector in self.detectors):
+            self.train_datasets, self.train_attacks = {}, []
+
+    def _available(self, group: str, methods: list[Method]) -> list[Method]:
+        kept = []
+        for method in methods:
+            try:
+                self._check_models(method, group)
+                kept.append(_label_stand_in(method))
+            except UserError as error:
+                self._skip(group, f"{group} {method.name}", error)
+        return kept
+
+    def _skip(self, group: str, what: str, error: UserError) -> None:
+        if not self.config["skip_unavailable"][group]:
+            raise error
+        self.skipped.append(Skip(what, str(error).partition(": ")[2]))
+
+    def _check_models(self, method: Method, group: str) -> None:
+        try:
+            for model, role in models(method.plugin):
+                self.rt.check(model, role)
+            for part in parts(method.plugin):
+                for need in getattr(part, "needs", ()):
+                    self.rt.check_pair(need.model, need.reference or need.model)
+        except UserError as error:
+            raise UserError(f"{group} {method.name}: {error}") from error
+
+
+def _label_stand_in(method: Method) -> Method:
+    """A method that is a trained checkpoint does not keep its bare name with other weights."""
+    checkpoint: Any = method.about.get("checkpoint")
+    used = getattr(method.plugin, "model", "").partition("@")[0] if checkpoint else None
+    if used == checkpoint:
+        return method
+    return replace(method, about={**method.about, "stand_in": used})

@@ -1,0 +1,77 @@
+"""Plain-text tools that methods and the quality gate share."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import cache
+from typing import Any
+
+_ABBREVIATIONS = (
+    "mr mrs ms dr prof st sr jr gen gov sen rep lt col sgt capt rev no vs e.g i.e u.s u.k"
+)
+
+# How an assistant introduces a rewrite: "Sure, here is the text:", "Rewritten version:", "OUTPUT:".
+PREAMBLE = re.compile(
+    r"""\A\s*(?:
+        (?:(?:sure|certainly|of\ course|okay|ok|absolutely|alright)\b[^\n:]{0,60}?[,.!]\s*)?
+            here(?:['’]s|\ is|\ are|\ you\ go)\b[^\n:]{0,120}:
+      | (?:sure|certainly|of\ course|absolutely)\b[^\n]{0,100}
+            \b(?:re(?:phras|writ|word)|paraphras)[^\n]{0,100}(?::|\n)
+      | (?:sure|certainly|of\ course)[!.]?[ \t]*\n
+      | \W{0,3}(?:output|input|paraphrase|rewrite|text\ message
+            |(?:rewritten|rephrased|paraphrased|revised)(?:\ \w+){0,2})\W{0,3}:\**
+    )\s*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+@cache
+def _punkt() -> Any:
+    from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
+
+    parameters = PunktParameters()
+    parameters.abbrev_types = set(_ABBREVIATIONS.split())
+    return PunktSentenceTokenizer(parameters)
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Where each sentence starts and ends, by NLTK's Punkt rules. No trained model is fetched."""
+    return list(_punkt().span_tokenize(text))
+
+
+def sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
+@cache
+def look_alikes() -> dict[str, str]:
+    """Cyrillic and Greek letters that Unicode lists as confusable with a Latin one."""
+    from confusable_homoglyphs.confusables import confusables_data
+
+    found = {}
+    # Unicode folds I into l, so letters of the same case are matched first.
+    for latin in "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ":
+        for entry in confusables_data.get("l" if latin == "I" else latin, ()):
+            other = entry["c"]
+            script = entry["n"].startswith(("CYRILLIC", "GREEK"))
+            if (
+                script
+                and len(other) == 1
+                and (other not in found or other.isupper() == latin.isupper())
+            ):
+                found[other] = latin
+    return found
+
+
+@cache
+def _folding() -> dict[int, str]:
+    return {ord(other): latin for other, latin in look_alikes().items()}
+
+
+def fold(text: str) -> str:
+    """The text as it looks: NFKC, Latin for look-alikes, nothing invisible, single spaces."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text.translate(_folding())).translate(_folding())
+        text = "".join(c for c in text if unicodedata.category(c) != "Cf")
+    return " ".join(text.split())

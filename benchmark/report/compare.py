@@ -1,0 +1,93 @@
+"""Paired comparisons of cells that scored the same documents."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from ..errors import UserError
+from ..intervals import Difference, difference, estimate, holm
+from ..measures import percent
+from ..results import Cell
+from .labels import Labelled, label
+from .render import Table
+
+LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Comparison:
+    first: Labelled
+    second: Labelled
+    difference: Difference
+    adjusted_p: float
+
+
+def best(cells: Sequence[Cell], fpr: float, kind: str) -> list[bool]:
+    """Which of these cells have the highest TPR, or cannot be told from the one that has."""
+    if len(cells) < 2:
+        return [False] * len(cells)
+    found = [estimate(getattr(cell.samples, kind), fpr) for cell in cells]
+    top = max(found, key=lambda pair: pair[0])
+    # The best was picked by the data, so every pair counts towards the correction.
+    pairs = list(combinations(range(len(found)), 2))
+    adjusted = holm([difference(found[i], found[j]).p for i, j in pairs])
+    beaten = {
+        i if found[j] is top else j
+        for (i, j), p in zip(pairs, adjusted, strict=True)
+        if p < LEVEL and (found[i] is top or found[j] is top)
+    }
+    return [i not in beaten for i in range(len(found))]
+
+
+def compare(
+    cells: Sequence[Cell], group: str, names: Sequence[str], fpr: float, gated: bool
+) -> list[Comparison]:
+    """Every pair of detectors, or of attacks, that agree in all else. `names` narrows them."""
+    if unknown := set(names) - {cell.name(group) for cell in cells}:
+        raise UserError(f"the results have no {group} named {min(unknown)}")
+    chosen = [item for item in label(cells) if not names or item.cell.name(group) in names]
+    chosen.sort(key=lambda item: names.index(item.cell.name(group)) if names else 0)
+    alike = defaultdict(list)
+    for item in chosen:
+        alike[item.dataset, item.attack if group == "detector" else item.detector].append(item)
+    pairs = [pair for items in alike.values() for pair in combinations(items, 2)]
+    if not pairs:
+        raise UserError(f"the results have no two {group}s on the same texts to compare")
+    found = {
+        i.cell: estimate(i.cell.samples.gated if gated else i.cell.samples.raw, fpr) for i in chosen
+    }
+    differences = [difference(found[a.cell], found[b.cell]) for a, b in pairs]
+    adjusted = holm([d.p for d in differences])
+    return [
+        Comparison(*pair, d, p) for pair, d, p in zip(pairs, differences, adjusted, strict=True)
+    ]
+
+
+def comparison_table(found: Sequence[Comparison], group: str, fpr: float, gated: bool) -> Table:
+    other = "attack" if group == "detector" else "detector"
+    rows = [
+        [
+            c.first.dataset,
+            getattr(c.first, other),
+            getattr(c.first, group),
+            getattr(c.second, group),
+            f"{100 * c.difference.estimate:+.1f} [{100 * c.difference.low:+.0f}, "
+            f"{100 * c.difference.high:+.0f}]",
+            f"{c.adjusted_p:.3f}",
+            "yes" if c.adjusted_p < LEVEL else "no",
+        ]
+        for c in found
+    ]
+    title = f"Differences in {'gated ' * gated}TPR at {percent(fpr)}% FPR, in points"
+    notes = [
+        f"Intervals are 95% and paired by document. p has Holm's correction for {len(found)} "
+        "comparisons."
+    ]
+    if any(c.first.cell.metrics.get(f"unresolved_at_{percent(fpr)}") for c in found):
+        notes.append("There are too few human texts to resolve this FPR.")
+    return Table(
+        title, ["Dataset", other.title(), "A", "B", "A - B", "p", "Differs"], rows, 4, notes
+    )

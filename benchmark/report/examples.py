@@ -1,0 +1,95 @@
+"""A page that shows texts beside their rewrites, with the changes marked and the scores."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from importlib.resources import files
+from typing import Any
+
+from ..errors import UserError
+from ..language import look_alikes
+from ..measures import percent
+from ..metrics import threshold
+from ..results import Cell
+from .labels import Labelled, label
+
+Piece = tuple[str, str]  # (same, changed or hidden, text)
+
+
+def changes(original: str, rewrite: str) -> tuple[list[Piece], list[Piece]]:
+    """Both texts in pieces, word by word. Changes that cannot be seen are made visible."""
+    a, b = (re.findall(r"\s+|\S+", text) for text in (original, rewrite))
+    sides: tuple[list[Piece], list[Piece]] = [], []
+    for tag, *ends in SequenceMatcher(str.isspace, a, b, autojunk=False).get_opcodes():
+        for side, text in zip(
+            sides, ("".join(a[ends[0] : ends[1]]), "".join(b[ends[2] : ends[3]])), strict=True
+        ):
+            side.extend([("same", text)] if tag == "equal" else _reveal(text))
+    return sides
+
+
+def _reveal(text: str) -> list[Piece]:
+    pieces: list[Piece] = []
+    for c in text:
+        invisible = unicodedata.category(c) == "Cf"
+        kind = "hidden" if invisible or c in look_alikes() else "changed"
+        shown = "·" if invisible else "↵\n" if c == "\n" else c
+        if pieces and pieces[-1][0] == kind:
+            pieces[-1] = kind, pieces[-1][1] + shown
+        else:
+            pieces.append((kind, shown))
+    return pieces
+
+
+def _examples(
+    items: Sequence[Labelled], ids: Sequence[str], count: int, fpr: float
+) -> list[dict[str, Any]]:
+    first = items[0].cell
+    tables = [item.cell.scores().slice(first.summary["dataset"]["n_human"]) for item in items]
+    cuts = [threshold(item.cell.samples.raw.human, fpr) for item in items]
+    names, originals, rewrites = (
+        tables[0]["id"].to_pylist(),
+        first.texts("original"),
+        first.texts("attacked"),
+    )
+    found = []
+    for at in (
+        [i for i, name in enumerate(names) if name in ids] if ids else range(min(count, len(names)))
+    ):
+        rows = [table.slice(at, 1).to_pylist()[0] for table in tables]
+        scores = [
+            (item.detector, cut, row["original_score"], row["score"])
+            for item, cut, row in zip(items, cuts, rows, strict=True)
+        ]
+        found.append({**rows[0], "sides": changes(originals[at], rewrites[at]), "scores": scores})
+    return found
+
+
+def examples_page(
+    cells: Sequence[Cell], fpr: float, ids: Sequence[str] = (), count: int = 5
+) -> str:
+    import jinja2
+
+    groups: dict[tuple[str, str], list[Labelled]] = {}
+    for item in label(cells):
+        if item.cell.summary["quality"]["unchanged"] < 1:
+            groups.setdefault((item.dataset, item.attack), []).append(item)
+    sections = [
+        (*key, found)
+        for key, items in groups.items()
+        if (found := _examples(items, ids, count, fpr))
+    ]
+    if not sections:
+        raise UserError(
+            "the results have no rewrite"
+            + (f" with the id {ids[0]}" if ids else "; run an attack first")
+        )
+    template = files(__package__).joinpath("examples.html").read_text(encoding="utf-8")
+    return (
+        jinja2.Environment(autoescape=True)
+        .from_string(template)
+        .render(sections=sections, fpr=percent(fpr))
+    )

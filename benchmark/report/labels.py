@@ -1,0 +1,97 @@
+"""Names for cells, with just enough settings to tell otherwise equal ones apart."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..cache import digest
+from ..results import Cell
+
+Settings = Mapping[str, Any]
+_HASHES = ("source", "texts", "_commit")
+_LONGEST = 40
+
+
+def _shown(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value)
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 10]}…{digest(text)[:6]}"
+
+
+def _apart(settings: Sequence[Settings]) -> list[str]:
+    """For each, the settings in which they differ. A hash is shown only if nothing else will do."""
+    keys = list(dict.fromkeys(key for each in settings for key in each))
+    differing = [key for key in keys if len({json.dumps(s[key]) for s in settings if key in s}) > 1]
+    partial = [key for key in keys if key not in differing and not all(key in s for s in settings)]
+    readable = [key for key in differing if not key.endswith(_HASHES)]
+    distinct = len({digest(each) for each in settings})
+    for chosen in readable, differing, differing + partial:
+        labels = [
+            " ".join(f"{key}={_shown(s[key])}" for key in chosen if key in s) for s in settings
+        ]
+        if len(set(labels)) == distinct:
+            break
+    return labels
+
+
+def _by_name(names: Sequence[Any], settings: Sequence[Settings]) -> list[str]:
+    groups = defaultdict(list)
+    for position, name in enumerate(names):
+        groups[name].append(position)
+    labels = [""] * len(names)
+    for positions in groups.values():
+        for position, label in zip(
+            positions, _apart([settings[i] for i in positions]), strict=True
+        ):
+            labels[position] = label
+    return labels
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A cell and its place in a table. No two cells have the same three labels."""
+
+    cell: Cell
+    dataset: str
+    attack: str
+    detector: str
+    variant: str
+
+
+def _settings(cell: Cell, group: str) -> dict[str, Any]:
+    """Of a run's own settings, the gate goes with the attack and the rest with the data."""
+    summary = cell.summary
+    gate = {key: value for key, value in summary["run"].items() if key.startswith("quality")}
+    rest = {key: value for key, value in summary["run"].items() if key not in gate}
+    return (
+        dict(summary[group]["settings"]) | {"dataset": rest, "attack": gate, "detector": {}}[group]
+    )
+
+
+def label(cells: Sequence[Cell]) -> list[Labelled]:
+    groups = ("dataset", "attack", "detector")
+    apart = [
+        _by_name([c.name(group) for c in cells], [_settings(c, group) for c in cells])
+        for group in groups
+    ]
+    variants = _by_name(
+        [(*map(cell.name, groups), cell.summary["protocol"]) for cell in cells],
+        [{f"{g}.{k}": v for g in groups for k, v in _settings(cell, g).items()} for cell in cells],
+    )
+    labelled = []
+    for cell, variant, *details in zip(cells, variants, *apart, strict=True):
+        names, stand_ins = [], []
+        for group, detail in zip(groups, details, strict=True):
+            notes = [detail] if detail else []
+            if stand_in := cell.summary[group].get("about", {}).get("stand_in"):
+                stand_ins.append(f"{group}.model={stand_in}")
+                notes += [] if "model=" in detail else [f"model={stand_in}"]
+            if group == "dataset" and cell.summary["protocol"] != "as_is":
+                notes.insert(0, cell.summary["protocol"])
+            names.append(f"{cell.name(group)} ({', '.join(notes)})" if notes else cell.name(group))
+        parts = [variant, *(s for s in stand_ins if s.partition("=")[0] not in variant)]
+        labelled.append(Labelled(cell, names[0], names[1], names[2], " ".join(filter(None, parts))))
+    return labelled

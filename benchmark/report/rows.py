@@ -1,0 +1,102 @@
+"""Results as flat rows: one per cell, one per score, or one per rewrite."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..measures import percent
+from ..results import Cell
+from .labels import label
+
+Row = dict[str, Any]
+_GROUPS = ("dataset", "attack", "detector")
+
+
+def fprs(cells: Sequence[Cell]) -> list[float]:
+    return list(dict.fromkeys(fpr for cell in cells for fpr in cell.metrics["fprs"]))
+
+
+def cell_rows(cells: Sequence[Cell]) -> Iterator[Row]:
+    for item in label(cells):
+        summary, metrics = item.cell.summary, item.cell.metrics
+        row: Row = {group: item.cell.name(group) for group in _GROUPS}
+        row |= {name: summary["dataset"][name] for name in ("n_human", "n_machine")}
+        row["auroc"] = metrics["auroc"]
+        for at in map(percent, fprs(cells)):
+            names = (
+                f"tpr_at_{at}",
+                f"tpr_at_{at}_low",
+                f"tpr_at_{at}_high",
+                f"fpr_at_{at}",
+                f"tpr_gated_at_{at}",
+            )
+            row |= {name: metrics.get(name) for name in names}
+        row |= {"cell_id": item.cell.id, "protocol": summary["protocol"], "variant": item.variant}
+        row |= {
+            name: value for name, value in metrics.items() if not isinstance(value, list | dict)
+        }
+        quality = summary["quality"]
+        yield row | {
+            "meaning_kept": quality["similar"][0],
+            "valid": quality["valid"][0],
+            **{
+                name: quality[name]
+                for name in (
+                    "similarity",
+                    "length_ratio",
+                    "perplexity",
+                    "unchanged",
+                    "cut_off",
+                    "tries",
+                    "queries",
+                )
+            },
+            "queried_detector": summary["queried"],
+            "n_unscorable": sum(summary["unscorable"].values()),
+            "n_cut": sum(summary["cut"].values()),
+            "seconds_per_text": summary["seconds_per_text"],
+            "models": " ".join({**summary["attack"]["models"], **summary["detector"]["models"]}),
+        }
+
+
+def score_rows(cells: Sequence[Cell]) -> Iterator[Row]:
+    for cell in cells:
+        names = {group: cell.name(group) for group in _GROUPS}
+        for batch in cell.scores().select(["id", "label", "score", "reason"]).to_batches(10_000):
+            for row in batch.to_pylist():
+                score = math.nan if row["score"] is None else row["score"]
+                yield {**names, **row, "score": score, "cell_id": cell.id}
+
+
+def text_rows(cells: Sequence[Cell]) -> Iterator[Row]:
+    """Each attack's rewrites once, as they were judged, however many detectors scored them."""
+    seen = set()
+    for cell in cells:
+        summary = cell.summary
+        key = str(
+            (
+                summary["dataset"]["settings"],
+                summary["attack"],
+                summary["run"],
+                summary["texts"]["rewrite"],
+            )
+        )
+        if key not in seen:
+            seen.add(key)
+            rows = cell.scores().slice(summary["dataset"]["n_human"]).to_pylist()
+            for row, text in zip(rows, cell.texts("rewrite"), strict=True):
+                yield {
+                    "dataset": cell.name("dataset"),
+                    "attack": cell.name("attack"),
+                    "id": row["id"],
+                    "text": text,
+                    "similarity": row["similarity"],
+                    "valid": row["invalid"] is None,
+                    **{
+                        name: row[name]
+                        for name in ("invalid", "length_ratio", "perplexity", "tries", "cut_off")
+                    },
+                    "cell_id": cell.id,
+                }

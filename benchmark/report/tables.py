@@ -1,0 +1,237 @@
+"""The report's tables. The main one is laid out like Table 1 of the CoPA paper."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
+from typing import Any
+
+from ..measures import held_out, percent
+from ..metrics import humans_needed
+from ..results import Cell
+from .compare import best
+from .labels import Labelled, label
+from .render import Best, Table
+from .rows import fprs
+
+Grid = dict[tuple[str, str], dict[str, Cell]]
+
+
+def _rate(value: float, low: float, high: float) -> tuple[str, str]:
+    return f"{100 * value:.2f}", f" [{100 * low:.0f}–{100 * high:.0f}]"
+
+
+def _metric(metrics: dict[str, Any], name: str) -> tuple[str, str]:
+    return _rate(metrics[name], metrics[f"{name}_low"], metrics[f"{name}_high"])
+
+
+def _grid(items: Sequence[Labelled]) -> Grid:
+    grid: Grid = {}
+    for item in items:
+        grid.setdefault((item.dataset, item.attack), {})[item.detector] = item.cell
+    datasets = list(dict.fromkeys(dataset for dataset, _ in grid))
+    return dict(sorted(grid.items(), key=lambda entry: datasets.index(entry[0][0])))
+
+
+def _first(row: dict[str, Cell]) -> dict[str, Any]:
+    return next(iter(row.values())).summary
+
+
+def _wide(
+    title: str, grid: Grid, name: str, fpr: float | None = None, kind: str | None = None
+) -> Table:
+    """A row per dataset and attack, and a column per detector. `kind` is the sample to bold by."""
+    detectors = list(dict.fromkeys(d for row in grid.values() for d in row))
+    rows, marks = [], set()
+    for (dataset, attack), row in grid.items():
+        cells = {d: cell for d, cell in row.items() if name in cell.metrics}
+        if not cells:
+            continue
+        unresolved = (
+            fpr is not None and next(iter(cells.values())).metrics[f"unresolved_at_{percent(fpr)}"]
+        )
+        ranked = fpr is not None and kind is not None and not unresolved
+        top = (
+            dict(zip(cells, best(list(cells.values()), fpr, kind), strict=True))
+            if ranked and fpr and kind
+            else {}
+        )
+        values: list[str | Best] = []
+        for detector in detectors:
+            if (cell := cells.get(detector)) is None:
+                values.append("-")
+                continue
+            value, rest = _metric(cell.metrics, name)
+            if unresolved:
+                value, rest = "unresolved", ""
+            rest += "†" * cell.summary["queried"]
+            values.append(Best(value, rest) if top.get(detector) else value + rest)
+            marks |= {"best"} if top.get(detector) else set()
+            marks |= {"queried"} if cell.summary["queried"] else set()
+        whole = len(cells) == len(detectors) and not unresolved
+        mean = f"{100 * fmean(cell.metrics[name] for cell in cells.values()):.2f}" if whole else "-"
+        quality = _first(row)["quality"]
+        kept = quality["valid" if kind == "gated" else "similar"][0]
+        rows.append(
+            [
+                dataset,
+                attack,
+                "-" if quality["unchanged"] == 1 else f"{100 * kept:.2f}",
+                *values,
+                mean,
+            ]
+        )
+    notes = ["Marked: the best detector in the row, and those that cannot be told from it."] * (
+        "best" in marks
+    )
+    notes += ["†: the attack queried this detector."] * ("queried" in marks)
+    return Table(
+        title,
+        ["Dataset", "Attack", "Valid" if kind == "gated" else "Sim", *detectors, "Avg."],
+        rows,
+        2,
+        notes,
+    )
+
+
+def _rate_tables(grid: Grid, cells: Sequence[Cell], fpr: float) -> Iterator[Table]:
+    at = f"at_{percent(fpr)}"
+    measured = [cell.metrics for cell in cells if f"tpr_{at}" in cell.metrics]
+    if all(metrics[f"unresolved_{at}"] for metrics in measured):
+        return
+    suffix = f"at {percent(fpr)}% FPR, in %, with 95% intervals"
+    yield _wide(f"TPR {suffix}", grid, f"tpr_{at}", fpr, "raw")
+    if any(cell.summary["quality"]["invalid"] for cell in cells):
+        yield _wide(
+            f"Gated TPR (an invalid rewrite earns nothing) {suffix}",
+            grid,
+            f"tpr_gated_{at}",
+            fpr,
+            "gated",
+        )
+    cut = {
+        key: row
+        for key, row in grid.items()
+        if _first(row)["protocol"] == "matched" and _first(row)["quality"]["unchanged"] < 1
+    }
+    if cut:
+        yield _wide(
+            f"Baseline TPR of the originals, cut as for each attack, {suffix}",
+            cut,
+            f"tpr_clean_{at}",
+            fpr,
+        )
+    if any(f"tpr_by_domain_{at}" in metrics for metrics in measured):
+        yield _wide(f"TPR with a threshold per domain {suffix}", grid, f"tpr_by_domain_{at}", fpr)
+
+
+def _quality(grid: Grid) -> Table:
+    def number(spec: str, scale: int = 1) -> Callable[[Any], str]:
+        return lambda value: "-" if value is None else format(scale * value, spec)
+
+    def interval(value: list[float]) -> str:
+        return "".join(_rate(*value))
+
+    columns = {
+        "Sim": ("similar", interval),
+        "Valid": ("valid", interval),
+        "Length": ("length_ratio", number(".2f")),
+        "Perplexity": ("perplexity", number(".1f")),
+        "Before": ("original_perplexity", number(".1f")),
+        "Unchanged": ("unchanged", number(".1f", 100)),
+        "Cut off": ("cut_off", number(".1f", 100)),
+        "Tries": ("tries", number(".1f")),
+        "Queries": ("queries", number(".0f")),
+        "Fluency": ("fluency", number(".2f")),
+        "Consistency": ("consistency", number(".2f")),
+        "s/text": ("seconds_per_text", number(".2f")),
+    }
+    found = {
+        key: _first(row)["quality"]
+        for key, row in grid.items()
+        if _first(row)["attack"]["name"] != "none"
+    }
+    for optional in "Queries", "Fluency", "Consistency":
+        if not any(quality[columns[optional][0]] for quality in found.values()):
+            del columns[optional]
+    rows = [
+        [*key, *(show(quality[name]) for name, show in columns.values())]
+        for key, quality in found.items()
+    ]
+    note = (
+        "Sim is the share that keeps the meaning. Length (a ratio) and perplexity, after and "
+        "before, are medians."
+    )
+    return Table(
+        "Quality of the rewrites, shares in %", ["Dataset", "Attack", *columns], rows, 2, [note]
+    )
+
+
+def tables(cells: Sequence[Cell]) -> list[Table]:
+    grid = _grid(label(cells))
+    found = [table for fpr in fprs(cells) for table in _rate_tables(grid, cells, fpr)]
+    found += [_wide("AUROC, in %, with 95% intervals", grid, "auroc"), _quality(grid)]
+    return [table for table in found if table.rows]
+
+
+def _long(title: str, header: list[str], rows: list[list[str]], notes: Sequence[str] = ()) -> Table:
+    return Table(title, ["Dataset", "Attack", "Detector", *header], rows, 3, notes)
+
+
+def detail_table(cells: Sequence[Cell], fpr: float) -> Table:
+    """A row per cell, which suits many detectors, with the achieved FPR and the time per text."""
+    at, rows = f"at_{percent(fpr)}", []
+    for item in label(cells):
+        metrics, summary = item.cell.metrics, item.cell.summary
+        if f"tpr_{at}" in metrics:
+            rates = ["".join(_metric(metrics, f"{name}_{at}")) for name in ("tpr", "tpr_gated")]
+            rates = ["unresolved"] * 2 if metrics[f"unresolved_{at}"] else rates
+            figures = f"{100 * metrics[f'fpr_{at}']:.2f}", "".join(_metric(metrics, "auroc"))
+            costs = str(sum(summary["unscorable"].values())), f"{summary['seconds_per_text']:.3f}"
+            rows.append([item.dataset, item.attack, item.detector, *rates, *figures, *costs])
+    header = ["TPR", "Gated TPR", "FPR", "AUROC", "Unscorable", "s/text"]
+    return _long(f"Each cell at {percent(fpr)}% FPR, in %", header, rows)
+
+
+def domain_table(cells: Sequence[Cell], fpr: float) -> Table:
+    rows = [
+        [
+            item.dataset,
+            item.attack,
+            item.detector,
+            domain,
+            str(row["n_human"]),
+            f"{100 * row['fpr']:.2f}",
+        ]
+        + [
+            "unresolved" if row["unresolved"] else "".join(_metric(row, name))
+            for name in ("tpr", "tpr_gated")
+        ]
+        for item in label(cells)
+        for domain, row in item.cell.metrics.get(f"domains_at_{percent(fpr)}", {}).items()
+    ]
+    return _long(
+        f"Each domain at its own {percent(fpr)}% FPR, in %",
+        ["Domain", "Humans", "FPR", "TPR", "Gated TPR"],
+        rows,
+    )
+
+
+def held_out_table(cells: Sequence[Cell], fpr: float, share: float) -> Table:
+    rows = []
+    for item in label(cells):
+        found = held_out(item.cell.samples, fpr, share)
+        rates = [
+            "unresolved" if found["unresolved"] else "".join(_rate(*found[n]))
+            for n in ("fpr", "tpr", "tpr_gated")
+        ]
+        rows.append([item.dataset, item.attack, item.detector, str(found["n_calibration"]), *rates])
+    title = (
+        f"A {percent(fpr)}% threshold from held-out human texts, tested on the other documents, "
+        "in %"
+    )
+    note = (
+        f"The intervals are for that one threshold. It takes {humans_needed(fpr)} held-out texts "
+        "to resolve."
+    )
+    return _long(title, ["Held out", "Achieved FPR", "TPR", "Gated TPR"], rows, [note])

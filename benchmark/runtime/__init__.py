@@ -1,0 +1,16 @@
+"""Runs models for plugins. Importing it does not import torch."""
+
+from .core import Runtime
+from .requests import Chat, Completion, Pass, Reduction, Request, Sampling, Special, TokenStats
+
+__all__ = [
+    "Chat",
+    "Completion",
+    "Pass",
+    "Reduction",
+    "Request",
+    "Runtime",
+    "Sampling",
+    "Special",
+    "TokenStats",
+]

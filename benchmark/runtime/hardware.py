@@ -1,0 +1,47 @@
+"""Which device to use, and how much memory it has. torch is imported only to look for a GPU."""
+
+from __future__ import annotations
+
+import re
+from importlib.metadata import version
+
+import psutil
+
+from ..errors import UserError
+
+DTYPES = {"float32": 4, "bfloat16": 2, "float16": 2}
+
+
+def pick_device(device: str) -> str:
+    """`cpu`, `cuda` or `cuda:N`."""
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+        raise UserError(f"device={device} is unknown; use auto, cpu, cuda or cuda:N")
+    if device == "cpu" or (device == "auto" and version("torch").endswith("+cpu")):
+        return "cpu"
+    import torch
+
+    count = torch.cuda.device_count()
+    if device == "auto":
+        return "cuda" if count else "cpu"
+    if int(device.partition(":")[2] or 0) >= count:
+        raise UserError(f"device={device}, but torch sees {count} GPUs; use device=auto")
+    return device
+
+
+def total_memory(device: str) -> int:
+    """Bytes that the weights may take: all the GPUs' for `cuda`."""
+    if device == "cpu":
+        return int(psutil.virtual_memory().total)
+    import torch
+
+    gpus = range(torch.cuda.device_count()) if device == "cuda" else [torch.device(device).index]
+    return sum(torch.cuda.get_device_properties(gpu).total_memory for gpu in gpus)
+
+
+def free_memory(device: str) -> int:
+    if device == "cpu":
+        return int(psutil.virtual_memory().available)
+    import torch
+
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return int(torch.cuda.mem_get_info(device)[0] + cached)

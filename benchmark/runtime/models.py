@@ -1,0 +1,167 @@
+"""Loading a model onto the hardware, in the right precision."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+import transformers
+from safetensors import safe_open
+from torch import Tensor, nn
+
+from ..errors import ModelUnavailableError, first_line
+from .kernels import fuse
+
+Kind = Literal["language", "classifier", "pooled", "encoder", "masked"]
+_UNLIMITED = 1 << 20
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+
+class Loaded:
+    """A model that is ready for inference."""
+
+    def __init__(self, model: Any, name: str) -> None:
+        self.hf = model.eval().requires_grad_(False)
+        self.name = name
+        self.config = model.config
+        embeddings = model.get_input_embeddings().weight
+        self.device: torch.device = embeddings.device
+        self.dtype: torch.dtype = embeddings.dtype
+        self.vocabulary: int = len(embeddings)
+        self.context = int(getattr(self.config, "max_position_embeddings", None) or _UNLIMITED)
+        if "roberta" in self.config.model_type:  # Its positions start after the padding index.
+            self.context -= self.config.pad_token_id + 1
+        # transformers renamed this argument within the versions that we support.
+        arguments = inspect.signature(model.forward).parameters
+        self.cache_argument = "cache" if "cache" in arguments else "past_key_values"
+        self._after_head = _after_head(self.config)
+        fuse(model)
+
+    @property
+    def seq2seq(self) -> bool:
+        return bool(self.config.is_encoder_decoder)
+
+    def hidden(self, ids: Tensor, cache: Any = None, **inputs: Any) -> Tensor:
+        """The last hidden states, without the output layer."""
+        if cache is not None:
+            inputs[self.cache_argument] = cache
+        states: Tensor = self.hf.base_model(ids, use_cache=cache is not None, **inputs)[0]
+        return states
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        """Float32 logits for some rows of `hidden`."""
+        logits: Tensor = self.hf.get_output_embeddings()(hidden)
+        return self._after_head(logits.float()).to(self.device)
+
+    @torch.inference_mode()
+    def check_head(self) -> None:
+        """Refuse a causal model whose own logits are not `logits(hidden(ids))`."""
+        ids = torch.arange(1, 4, device=self.device)[None]
+        own = self.hf(ids, use_cache=False).logits.float().log_softmax(-1)
+        ours = self.logits(self.hidden(ids)).log_softmax(-1)
+        tolerance = 1e-3 if self.dtype == torch.float32 else 0.3
+        if not torch.allclose(own.to(self.device), ours, atol=tolerance):
+            raise ModelUnavailableError(
+                f"{self.name} ({self.config.model_type}) changes its logits after the output "
+                "layer in a way that detectbench does not know; name another model"
+            )
+
+
+def _after_head(config: Any) -> Callable[[Tensor], Tensor]:
+    if cap := getattr(config, "final_logit_softcapping", None):
+        return lambda logits: cap * torch.tanh(logits / cap)
+    scale = (getattr(config, "logit_scale", 1) or 1) / (getattr(config, "logits_scaling", 1) or 1)
+    return (lambda logits: logits) if scale == 1 else (lambda logits: logits * scale)
+
+
+def narrow(model: Any, dtype: torch.dtype) -> None:
+    """Cast a float32 causal model to half precision without wrecking its logits.
+
+    GPT-2's logits lie near -100, where bfloat16 has steps of 0.5. Subtracting the mean output
+    vector first moves them to near 0 and leaves every probability as it was.
+    """
+    head = model.get_output_embeddings()
+    if not getattr(model.config, "final_logit_softcapping", None):
+        head.weight = nn.Parameter(head.weight - head.weight.mean(0), requires_grad=False)
+    for parameter in model.parameters():  # Buffers, such as rotary frequencies, stay float32.
+        parameter.data = parameter.data.to(dtype)
+
+
+def _class(config: Any, kind: Kind) -> Any:
+    if kind == "language":
+        seq2seq = config.is_encoder_decoder
+        return transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
+    return {
+        "classifier": transformers.AutoModelForSequenceClassification,
+        "pooled": transformers.AutoModel,
+        "encoder": transformers.AutoModel,
+        "masked": transformers.AutoModelForMaskedLM,
+    }[kind]
+
+
+def _placement(folder: Path, device: str) -> Any:
+    """One GPU if the weights leave room to work there, else all of them."""
+    if device != "cuda" or torch.cuda.device_count() == 1:
+        return device
+    size = sum(p.stat().st_size for p in folder.iterdir() if p.suffix in {".safetensors", ".bin"})
+    return "cuda" if 2.5 * size < torch.cuda.mem_get_info()[0] else "auto"
+
+
+def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
+    """The transformers model in `folder`, on the device. Missing weights are an error."""
+    wanted = getattr(torch, dtype)
+    try:
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        causal = kind == "language" and not config.is_encoder_decoder
+        narrows = causal and wanted != torch.float32 and config.dtype in (None, torch.float32)
+        model, report = _class(config, kind).from_pretrained(
+            folder,
+            dtype=torch.float32 if narrows else wanted,
+            device_map=_placement(folder, device),
+            trust_remote_code=False,
+            output_loading_info=True,
+            key_mapping={r"^model\.": ""} if kind == "pooled" else None,
+        )
+    except (OSError, ValueError) as error:
+        raise ModelUnavailableError(
+            f"{name} cannot be loaded as a {kind} model ({first_line(error)})"
+        ) from error
+    # transformers fills missing weights at random, which would give scores that mean nothing.
+    unused = ("pooler.", "final_logits_bias") if kind != "classifier" else ()
+    if missing := sorted(k for k in report["missing_keys"] if not k.startswith(unused)):
+        raise ModelUnavailableError(
+            f"{name} is not a trained {kind} model: it has no weights for {missing[0]}"
+        )
+    if narrows:
+        narrow(model, wanted)
+    if kind == "pooled":
+        model.pooled_head = _pooled_head(folder, name).to(model.device)
+    return model
+
+
+def _pooled_head(folder: Path, name: str) -> nn.Linear:
+    """The linear layer that a checkpoint such as Desklib's keeps beside its encoder."""
+    found = {}
+    for shard in folder.glob("model*.safetensors"):
+        with safe_open(shard, "pt") as file:
+            for key in {"classifier.weight", "classifier.bias"}.intersection(file.keys()):
+                found[key.removeprefix("classifier.")] = file.get_tensor(key)
+    if len(found) != 2:
+        raise ModelUnavailableError(f"{name} has no linear classifier for head=mean_pool")
+    head = nn.Linear(found["weight"].shape[1], found["weight"].shape[0])
+    head.load_state_dict(found)
+    return head
+
+
+def load_tokenizer(folder: Path, name: str) -> Any:
+    try:
+        return transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise ModelUnavailableError(
+            f"the tokenizer of {name} cannot be loaded ({first_line(error)})"
+        ) from error

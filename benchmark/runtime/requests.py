@@ -1,0 +1,136 @@
+"""What plugins ask of the runtime, and what they get back. Plain data: no torch is imported."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
+
+from ..errors import UserError
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class Reduction(Protocol):
+    """A further reduction over the vocabulary, computed in the pass of token statistics.
+
+    It must be hashable. It gets the scoring model's log-probabilities and the reference model's
+    probabilities, both `[tokens, vocabulary]`, and `draws` uniform numbers per token that depend
+    on the text and the seed alone. It returns one row per token.
+    """
+
+    @property
+    def draws(self) -> int: ...
+
+    def __call__(self, logp: Tensor, q: Tensor, uniform: Tensor) -> Tensor: ...
+
+
+@dataclass(frozen=True)
+class Pass:
+    """A pass of token statistics. Without a `reference`, the model is its own reference."""
+
+    model: str
+    reference: str | None = None
+    reductions: tuple[Reduction, ...] = ()
+    prepend_bos: bool = False
+
+    @property
+    def key(self) -> tuple[str, str, bool]:
+        """Passes with the same key run as one."""
+        return self.model, self.reference or self.model, self.prepend_bos
+
+
+@dataclass(frozen=True)
+class TokenStats:
+    """One float64 value per token of a text, after the first, which is context only."""
+
+    logprob: Tensor
+    rank: Tensor  # The most probable token has rank 1.
+    entropy: Tensor
+    top_logprob: Tensor
+    mean: Tensor  # Of the log-probability, for a token drawn from the reference model.
+    variance: Tensor
+    extra: Mapping[Reduction, Tensor] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.logprob)
+
+
+@dataclass(frozen=True)
+class Special:
+    """A special token in a prompt. The same characters in a plain string stay text."""
+
+    token: str
+
+
+@dataclass(frozen=True)
+class Chat:
+    """Turns of `(role, content)`. The reply starts with `prefill`, which is not returned."""
+
+    turns: tuple[tuple[str, str], ...]
+    prefill: str = ""
+
+    @classmethod
+    def of(cls, user: str, system: str | None = None) -> Chat:
+        """One user turn, after a system turn if there is one."""
+        return cls((("system", system), ("user", user)) if system else (("user", user),))
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        return [{"role": role, "content": content} for role, content in self.turns]
+
+
+Prompt = str | Chat | tuple[str | Special, ...]
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """Every sampling parameter. None is taken from a checkpoint's own generation config."""
+
+    max_new_tokens: int = 512
+    temperature: float = 1.0  # 0 is greedy.
+    top_k: int = 0  # 0 is off.
+    top_p: float = 1.0
+    repetition_penalty: float = 1.0
+    min_new_tokens: int = 0
+
+    def __post_init__(self) -> None:
+        limits = {
+            "max_new_tokens must be at least 1": self.max_new_tokens >= 1,
+            "temperature must not be negative": self.temperature >= 0,
+            "top_k must not be negative": self.top_k >= 0,
+            "top_p must be above 0 and at most 1": 0 < self.top_p <= 1,
+            "repetition_penalty must be above 0": self.repetition_penalty > 0,
+        }
+        for message, holds in limits.items():
+            if not holds:
+                raise UserError(f"sampling: {message}")
+
+
+@dataclass(frozen=True)
+class Request:
+    """One text to generate. Its randomness comes from the run's seed, its prompt and `draw`."""
+
+    prompt: Prompt
+    draw: int = 0
+    contrast: Prompt | None = None  # A second prompt that is fed the same tokens.
+    max_new_tokens: int | None = None  # Lowers the limit in `Sampling`.
+    stop: Special | None = None
+
+
+@dataclass(frozen=True)
+class Completion:
+    """A generated text. A served model gives no `tokens`."""
+
+    text: str
+    cut_off: bool
+    tokens: tuple[int, ...] = ()
+
+
+# (logits of the prompt, logits of the contrast prompt, tokens generated so far) -> logits
+Steer = Callable[["Tensor", "Tensor", "Tensor"], "Tensor"]
+# (position of the request, its text so far under each candidate token) -> the candidate to take
+Guide = Callable[[Sequence[tuple[int, Sequence[str]]]], Sequence[int]]
+# (position of the request, its tries so far), for each that just finished -> whether to try again
+Retry = Callable[[Sequence[tuple[int, Sequence[Completion]]]], Sequence[bool]]

@@ -1,0 +1,69 @@
+"""The texts that a cell scores: one dataset, under one attack and one protocol."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from .data.dataset import Dataset, Row
+from .data.twins import matched
+from .methods import Method
+from .plugins import Rewrite
+from .quality import Quality
+
+
+def fingerprint(texts: Iterable[str]) -> str:
+    """A hash of a sequence of texts, however long."""
+    state = hashlib.sha256()
+    for text in texts:
+        data = text.encode("utf-8", "surrogatepass")
+        state.update(len(data).to_bytes(8))
+        state.update(data)
+    return state.hexdigest()[:32]
+
+
+def rows_fingerprint(rows: Iterable[Row]) -> str:
+    return fingerprint(
+        part for row in rows for part in (row.id, row.document, row.domain, row.text)
+    )
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`source` is the dataset as it was read. `shown` and `attacked` are what detectors get."""
+
+    name: str
+    source: Dataset
+    attack: Method
+    rewrites: Sequence[Rewrite]
+    quality: Sequence[Quality]
+    seconds: float
+    protocol: str = "as_is"
+    summary: dict[str, Any] = field(default_factory=dict, init=False)  # Filled by its first cell.
+
+    @property
+    def shown(self) -> Dataset:
+        return self._texts[0]
+
+    @property
+    def attacked(self) -> list[str]:
+        return self._texts[1]
+
+    @cached_property
+    def _texts(self) -> tuple[Dataset, list[str]]:
+        rewrites = [rewrite.text for rewrite in self.rewrites]
+        if self.protocol == "as_is":
+            return self.source, rewrites
+        humans = {row.document: row for row in self.source.human}
+        human, machine, attacked = [], [], []
+        for row, rewrite, quality in zip(self.source.machine, rewrites, self.quality, strict=True):
+            twin = humans[row.document]
+            # An invalid rewrite, such as an empty one, must not shorten the texts beside it.
+            cut = matched(twin.text, row.text, *([] if quality.invalid else [rewrite]))
+            human.append(replace(twin, text=cut[0]))
+            machine.append(replace(row, text=cut[1]))
+            attacked.append(" ".join(rewrite.split()[: len(cut[0].split())]))
+        return Dataset(human, machine), attacked

@@ -1,0 +1,1 @@
+"""Hydra configs. This file makes them importable as `pkg://detectbench.conf`."""

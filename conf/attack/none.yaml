@@ -1,0 +1,4 @@
+none:
+  _target_: detectbench.attacks.none.NoAttack
+  about:
+    summary: No attack.

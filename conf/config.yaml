@@ -1,0 +1,43 @@
+defaults:
+  - _self_
+  - models: small
+  - dataset: sotu
+  - attack: [none, copa, raidar_a]
+  - detector: [logrank, fast_detectgpt, tocsin, roberta]
+  - quality: embedding
+  - wandb: disabled
+
+limit: null # Source documents per dataset, as a seeded sample.
+seed: 0
+fpr: [0.05, 0.01]
+protocol: as_is # Or matched, or [as_is, matched].
+
+# Detectors that learn are cross-fitted in folds, unless other datasets are named.
+folds: 5
+train_dataset: []
+train_attack: [] # Attacks whose rewrites join the machine texts in training.
+
+device: auto
+dtype: auto # float32, but bfloat16 for generation on a GPU.
+max_tokens: 2048 # A language model reads at most this much of a text.
+batch_tokens: null # Tokens per scoring batch. null suits the device.
+batch_rows: null # Rows of the decode loop. null suits the device and its memory.
+allow_pickle: false # Whether to load a checkpoint that has no safetensors weights.
+
+# For models named openai:NAME.
+endpoint:
+  base_url: null # null is OPENAI_BASE_URL, or else OpenAI.
+  api_key_env: OPENAI_API_KEY
+  concurrency: 8
+  timeout: 120
+  retries: 5
+  extra_sampling: false # Also send top_k and repetition_penalty, which vLLM takes.
+
+results_dir: results
+cache_dir: null # null is ~/.cache/detectbench.
+data_dir: null # null is data/ in cache_dir.
+
+# Set by attack=all and detector=all.
+skip_unavailable:
+  attack: false
+  detector: false

@@ -1,0 +1,14 @@
+hub:
+  _target_: detectbench.benchmark.data.files.HubDataset
+  path: null
+  subset: null
+  split: test
+  revision: null
+  text: text
+  label: label
+  id: id
+  document: document
+  domain: domain
+  machine_label: null
+  about:
+    summary: A labelled dataset that the `datasets` library can load.

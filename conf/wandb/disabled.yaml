@@ -1,0 +1,4 @@
+mode: disabled
+project: detectbench
+entity: null
+group: null # null is one group per command.

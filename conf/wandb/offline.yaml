@@ -1,0 +1,4 @@
+mode: offline
+project: detectbench
+entity: null
+group: null # null is one group per command.

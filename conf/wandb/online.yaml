@@ -1,0 +1,4 @@
+mode: online
+project: detectbench
+entity: null
+group: null # null is one group per command.

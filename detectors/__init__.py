@@ -1,0 +1,1 @@
+"""Detectors, one file per published method. A higher score always means machine."""

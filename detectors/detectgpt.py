@@ -1,0 +1,17 @@
+"""DetectGPT (Mitchell et al., 2023, arXiv:2301.11305)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, pstdev
+
+from ..benchmark.runtime import TokenStats
+from .perturbations import Perturbed
+
+
+@dataclass(frozen=True)
+class DetectGPT(Perturbed):
+    """The z-score of the text's log-likelihood among those of its perturbations."""
+
+    def statistic(self, text: TokenStats, perturbed: Sequence[TokenStats]) -> float:
+        others = [s.logprob.mean().item() for s in perturbed]
+        return (text.logprob.mean().item() - fmean(others)) / (pstdev(others) or 1.0)

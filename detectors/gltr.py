@@ -1,0 +1,21 @@
+"""GLTR (Gehrmann et al., 2019, arXiv:1906.04043), as the one number that RAID takes from it."""
+
+from dataclasses import dataclass
+
+from ..benchmark.runtime import Pass, TokenStats
+from .one_pass import OnePass
+
+
+@dataclass(frozen=True)
+class GLTR(OnePass):
+    """The share of tokens among the model's `top` guesses."""
+
+    top: int = 10
+    prepend_bos: bool = False
+
+    @property
+    def needs(self) -> tuple[Pass, ...]:
+        return (Pass(self.model, prepend_bos=self.prepend_bos),)
+
+    def statistic(self, s: TokenStats) -> float:
+        return (s.rank <= self.top).double().mean().item()

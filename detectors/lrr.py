@@ -1,0 +1,16 @@
+"""LRR, the log-likelihood log-rank ratio (Su et al., 2023, arXiv:2306.05540)."""
+
+from dataclasses import dataclass
+
+from ..benchmark.plugins import Score, Unscorable
+from ..benchmark.runtime import TokenStats
+from .one_pass import OnePass
+
+
+@dataclass(frozen=True)
+class LRR(OnePass):
+    def statistic(self, s: TokenStats) -> Score:
+        log_rank = s.rank.log().mean().item()
+        if log_rank == 0:
+            return Unscorable("every token has rank 1, so the ratio is undefined")
+        return -s.logprob.mean().item() / log_rank

@@ -1,0 +1,88 @@
+"""Raidar (Mao et al., 2024, arXiv:2401.12970): a model edits machine text less than human text."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from rapidfuzz import fuzz, utils
+
+from ..benchmark.plugins import Writer
+from ..benchmark.runtime import Chat, Request, Runtime, Sampling
+from .linear import Fitted, fit_features
+
+
+def shared_ngrams(text: str, rewrite: str) -> list[float]:
+    """For n from 1 to 4, the distinct n-grams that both have, per word of the text."""
+    a, b = text.lower().split(), rewrite.lower().split()
+
+    def grams(words: list[str], n: int) -> set[tuple[str, ...]]:
+        return {tuple(words[i : i + n]) for i in range(len(words) - n + 1)}
+
+    return [len(grams(a, n) & grams(b, n)) / max(len(a), 1) for n in range(1, 5)]
+
+
+def edit_features(text: str, rewrites: Sequence[str]) -> list[float]:
+    each = np.array([shared_ngrams(text, rewrite) for rewrite in rewrites])
+    ratios = [
+        ratio
+        for rewrite in rewrites
+        for ratio in (
+            fuzz.ratio(text, rewrite),
+            fuzz.token_set_ratio(text, rewrite, processor=utils.default_process),
+        )
+    ]
+    return [
+        *each.mean(0).tolist(),
+        *each.ravel().tolist(),
+        *shared_ngrams(text, " ".join(rewrites)),
+        *ratios,
+    ]
+
+
+@dataclass(frozen=True)
+class Edits:
+    """How much a model changes each text, when asked to rewrite it with each prompt."""
+
+    model: Writer
+    sampling: Sampling
+    prompts: tuple[str, ...]
+    max_growth: float
+
+    def __call__(self, texts: Sequence[str], rt: Runtime) -> list[list[float]]:
+        requests = [
+            Request(
+                Chat.of(f'{prompt}: "{text}"'), max_new_tokens=int(self.max_growth * length) + 16
+            )
+            for text, length in zip(texts, rt.count_tokens(self.model, texts), strict=True)
+            for prompt in self.prompts
+        ]
+        replies = iter(rt.generate(self.model, requests, self.sampling))
+        return [edit_features(text, [next(replies).text for _ in self.prompts]) for text in texts]
+
+
+@dataclass(frozen=True)
+class Raidar:
+    """A small classifier on the edit features. Its score is the log-odds, never a hard label."""
+
+    model: Writer
+    sampling: Sampling
+    prompts: Sequence[str]
+    classifier: Literal["logistic", "mlp"] = "logistic"
+    max_growth: float = 1.25
+
+    @property
+    def features(self) -> Edits:
+        return Edits(self.model, self.sampling, tuple(self.prompts), self.max_growth)
+
+    def fit(self, human: Sequence[str], machine: Sequence[str], rt: Runtime) -> Fitted:
+        classifier: Any = None
+        if self.classifier == "mlp":
+            from sklearn.neural_network import MLPClassifier
+
+            classifier = MLPClassifier((10,), max_iter=1000, random_state=rt.seed % 2**32)
+        with warnings.catch_warnings(action="ignore"):  # The authors stop at 1,000 iterations too.
+            return fit_features(self.features, human, machine, rt, classifier)
