@@ -126,7 +126,9 @@ class Results:
 def load(*folders: str | Path) -> Results:
     """Every result in the folders."""
     cells = {
-        cell.id: cell for folder in folders for cell in Store(Path(folder).expanduser()).load()
+        cell.id: cell
+        for folder in folders
+        for cell in Store(Path(folder).expanduser().absolute()).load()
     }
     return Results(list(cells.values()))
 
@@ -184,10 +186,10 @@ class Given:
         if self._data is None:
             return Job.of(job_config, self._plugins)
         # A path is set here, not as an override, so that no character in it means anything.
-        file = methods.instantiate(job_config, job_config["dataset"].pop("file"), "dataset.file")
+        file = methods.instantiate(job_config, job_config["dataset"]["file"], "dataset.file")
         on_disk = isinstance(self._data, str | Path)
         source = replace(file, path=str(self._data)) if on_disk else InMemory(self._data, file)
-        return Job.of(job_config, {**self._plugins, "dataset": [Method("data", source)]})
+        return Job.of(job_config, self._plugins, Method("data", source))
 
 
 def run(

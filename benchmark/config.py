@@ -86,7 +86,7 @@ def _compose(overrides: list[str]) -> DictConfig:
         try:
             return compose("config", overrides)
         except HydraException as error:
-            if missing := re.search(r"Could not find '(\w+)/(.*)'", str(error)):
+            if missing := re.search(r"Could not (?:find|load) '(\w+)/(.*)'", str(error)):
                 raise _unknown(
                     missing[1], missing[2], loader.get_group_options(missing[1])
                 ) from None

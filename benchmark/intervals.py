@@ -27,7 +27,7 @@ def _weights(documents: int) -> tuple[Floats, Ints, Floats]:
     rng = np.random.default_rng(0)
     groups = min(documents, _MOST_GROUPS)
     group = rng.permutation(documents) % groups
-    prior = rng.gamma([1.0, 0.5, 0.5, 2.0], size=(DRAWS, 4))
+    prior = rng.gamma([1.0, 0.5, 0.5, 4.0], [1, 1, 1, 0.3], size=(DRAWS, 4))
     return rng.standard_exponential((DRAWS, groups)), group, prior
 
 
@@ -71,7 +71,7 @@ def tpr_draws(sample: Sample, fpr: float) -> Floats:
     low = np.minimum(at_least[draws, before], high)
     between = low + (high - low) * (fpr - low_fpr) / np.maximum(high_fpr - low_fpr, 1e-12)
     # If even the top human score lies past the target, the data say nothing of the curve there.
-    # It is continued as a binormal curve whose slope is itself uncertain, and most likely 1.
+    # It is continued as a binormal curve whose slope is itself uncertain, but near 1.
     beyond = ndtr(ndtri(high) + prior[:, 3] * (ndtri(fpr) - ndtri(high_fpr)))
     return np.asarray(np.where(passed == 0, beyond, np.clip(between, low, high)))
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .cache import Cache, writable
-from .config import Config
+from .config import GROUPS, Config
 from .data.dataset import Dataset
 from .errors import UserError
 from .identity import models, parts
@@ -21,8 +20,11 @@ from .runtime import Runtime
 from .runtime.hub import Hub
 from .runtime.served import Endpoint
 
-log = logging.getLogger(__name__)
 Protocol = Literal["as_is", "matched"]
+
+
+def default_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "detectbench"
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,7 @@ class Settings:
 
     @property
     def cache(self) -> Path:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "detectbench"
-        return Path(self.cache_dir or home).expanduser()
+        return Path(self.cache_dir or default_cache()).expanduser()
 
     @property
     def data(self) -> Path:
@@ -77,7 +78,7 @@ class Settings:
 
     @property
     def results(self) -> Path:
-        return Path(self.results_dir).expanduser()
+        return Path(self.results_dir).expanduser().absolute()
 
 
 def runtime(config: Config) -> Runtime:
@@ -120,14 +121,16 @@ class Job:
     skipped: list[Skip] = field(default_factory=list)
 
     @classmethod
-    def of(cls, config: Config, extra: dict[str, list[Method]] | None = None) -> Job:
-        """`extra` holds the methods, by group, that do not come from the config."""
+    def of(cls, config: Config, own: dict[str, list[Method]], data: Method | None = None) -> Job:
+        """`own` holds the caller's methods, by group. `data` replaces the config's datasets."""
         settings, rt = Settings.of(config), runtime(config)
         chosen = {
             group: [build(config, group, name) for name in config.get(group, {})]
-            + (extra or {}).get(group, [])
-            for group in ("dataset", "attack", "detector")
+            + own.get(group, [])
+            for group in GROUPS
         }
+        if data:
+            chosen["dataset"] = [data]
         for group, methods in chosen.items():
             names = [method.name for method in methods]
             if not names:
@@ -151,7 +154,7 @@ class Job:
             dict(load(source, settings.limit) for source in chosen["dataset"]),
             chosen["attack"],
             chosen["detector"],
-            dict(load(build(config, "dataset", name), None) for name in settings.train_dataset),
+            dict(load(_training_source(config, name), None) for name in settings.train_dataset),
             [build(config, "attack", name) for name in settings.train_attack],
         )
         job._check()
@@ -186,20 +189,15 @@ class Job:
             if "matched" in self.settings.protocol and not dataset.paired:
                 raise UserError(
                     "protocol=matched needs one human and one machine text per document, and "
-                    f"{name} "
-                    "is not paired so; use parallel lists, or add a `document` column"
+                    f"{name} is not paired so; use parallel lists, or add a `document` column"
                 )
             for attack in self.attacks:
                 if not self.applies(attack, dataset):
-                    self._skip(
-                        "attack",
-                        f"attack {attack.name} on {name}",
-                        UserError(
-                            f"attack {attack.name}: {name} has no published rewrites; use "
-                            "dataset=xsum, "
-                            "squad or longqa, or a file with a `paraphrased` list"
-                        ),
+                    error = UserError(
+                        f"attack {attack.name}: {name} has no published rewrites; use "
+                        "dataset=xsum, squad or longqa, or a file with a `paraphrased` list"
                     )
+                    self._skip("attack", f"attack {attack.name} on {name}", error)
         for name, dataset in (self.train_datasets or self.datasets).items():
             if not all(self.applies(attack, dataset) for attack in self.train_attacks):
                 raise UserError(f"train_attack: {name} has no published rewrites")
@@ -230,6 +228,13 @@ class Job:
                     self.rt.check_pair(need.model, need.reference or need.model)
         except UserError as error:
             raise UserError(f"{group} {method.name}: {error}") from error
+
+
+def _training_source(config: Config, name: str) -> Method:
+    """A dataset's name, or a file, which is read with the settings of `dataset.file`."""
+    if not Path(name).suffix:
+        return build(config, "dataset", name)
+    return Method(name, replace(build(config, "dataset", "file").plugin, path=name))
 
 
 def _label_stand_in(method: Method) -> Method:

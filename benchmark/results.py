@@ -64,6 +64,10 @@ class Cell:
     def name(self, group: str) -> str:
         return str(self.summary[group]["name"])
 
+    def is_control(self, group: str) -> bool:
+        """Whether its attack, or its detector, is only there to read the others against."""
+        return bool(self.summary[group]["about"].get("control"))
+
     @property
     def scores_path(self) -> Path:
         return self.folder / "cells" / str(self.summary["scores"])
@@ -92,7 +96,11 @@ class Store:
         return path.name
 
     def save(self, summary: dict[str, Any], scores: Any) -> Cell:
-        """Store a cell, in place of an earlier result with its id."""
+        """Store a cell, in place of an earlier result with its id.
+
+        Earlier scores that differ stay under their own name: another process may be about to
+        write the summary that points to them.
+        """
         data, folder = _parquet(scores), self.folder / "cells"
         name = f"{summary['id']}-{hashlib.sha256(data).hexdigest()[:12]}.parquet"
         summary = {**summary, "scores": name}

@@ -50,7 +50,8 @@ class PSP:
         pieces, vocabulary, vectors = _load_psp(self.folder)
 
         def embed(text: str) -> NDArray[Any]:
-            rows = [vocabulary[p] for p in pieces.encode(text.lower(), str) if p in vocabulary]
+            found = pieces.encode(text.lower(), out_type=str)
+            rows = [vocabulary[piece] for piece in found if piece in vocabulary]
             return np.asarray(vectors[rows].sum(0), dtype=np.float64)
 
         return [_cosine(embed(a), embed(b)) for a, b in pairs]

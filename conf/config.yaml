@@ -14,7 +14,7 @@ protocol: as_is # Or matched, or [as_is, matched].
 
 # Detectors that learn are cross-fitted in folds, unless other datasets are named.
 folds: 5
-train_dataset: []
+train_dataset: [] # Names of datasets, or files.
 train_attack: [] # Attacks whose rewrites join the machine texts in training.
 
 device: auto

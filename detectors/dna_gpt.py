@@ -13,6 +13,7 @@ from typing import Any
 
 from ..benchmark.plugins import SERVED, LocalWriter, Score, Unscorable, Writer
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
+from .openings import openings
 
 SYSTEM = "You are a helpful assistant that continues the passage from the sentences provided."
 _TOO_SHORT = Unscorable("the text has too few words to split")
@@ -90,8 +91,10 @@ class BlackBox:
     count: int = 10
     shortest: int = 4
     longest: int = 25
+    max_words: int = 512
 
     def score(self, texts: Sequence[str], rt: Runtime) -> list[Score]:
+        texts = openings(texts, self.max_words, rt)
         groups = rt.cached(Continuations(self.model, self.sampling, self.count), texts)
         scores: list[Score] = []
         for text, group in zip(texts, groups, strict=True):
@@ -115,6 +118,7 @@ class WhiteBox:
     model: LocalWriter
     sampling: Sampling
     count: int = 10
+    max_words: int = 512
 
     def likelihoods(self, prefix: str, endings: Sequence[str], rt: Runtime) -> list[float]:
         wholes = [prefix + ending for ending in endings]
@@ -127,6 +131,7 @@ class WhiteBox:
         return found
 
     def score(self, texts: Sequence[str], rt: Runtime) -> list[Score]:
+        texts = openings(texts, self.max_words, rt)
         groups = rt.cached(Continuations(self.model, self.sampling, self.count), texts)
         scores: list[Score] = []
         for text, group in zip(texts, groups, strict=True):

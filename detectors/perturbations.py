@@ -11,6 +11,7 @@ import numpy as np
 from ..benchmark.plugins import LocalWriter, Model, Score, Unscorable
 from ..benchmark.runtime import Pass, Request, Runtime, Sampling, Special, TokenStats
 from .one_pass import TOO_SHORT
+from .openings import openings
 
 _SENTINEL = re.compile(r"<extra_id_(\d+)>")
 
@@ -126,11 +127,11 @@ class Perturbed:
         raise NotImplementedError
 
     def score(self, texts: Sequence[str], rt: Runtime) -> list[Score]:
-        starts = [" ".join(text.split(" ")[: self.max_words]) for text in texts]
+        starts = openings(texts, self.max_words, rt)
         copies = rt.cached(self.perturber, starts)
         own = rt.token_stats(self.model, starts)
         others = iter(rt.token_stats(self.model, [copy for group in copies for copy in group]))
-        rt.cut.update(t for t, s in zip(texts, starts, strict=True) if s != t or s in rt.cut)
+        rt.cut.update(t for t, s in zip(texts, starts, strict=True) if s in rt.cut)
         scores: list[Score] = []
         for start, s, group in zip(starts, own, copies, strict=True):
             perturbed = [stats for stats in (next(others) for _ in group) if len(stats)]

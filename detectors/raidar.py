@@ -13,6 +13,7 @@ from rapidfuzz import fuzz, utils
 from ..benchmark.plugins import Writer
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
 from .linear import Fitted, fit_features
+from .openings import openings
 
 
 def shared_ngrams(text: str, rewrite: str) -> list[float]:
@@ -51,8 +52,10 @@ class Edits:
     sampling: Sampling
     prompts: tuple[str, ...]
     max_growth: float
+    max_words: int
 
     def __call__(self, texts: Sequence[str], rt: Runtime) -> list[list[float]]:
+        texts = openings(texts, self.max_words, rt)
         requests = [
             Request(
                 Chat.of(f'{prompt}: "{text}"'), max_new_tokens=int(self.max_growth * length) + 16
@@ -73,10 +76,13 @@ class Raidar:
     prompts: Sequence[str]
     classifier: Literal["logistic", "mlp"] = "logistic"
     max_growth: float = 1.25
+    max_words: int = 350
 
     @property
     def features(self) -> Edits:
-        return Edits(self.model, self.sampling, tuple(self.prompts), self.max_growth)
+        return Edits(
+            self.model, self.sampling, tuple(self.prompts), self.max_growth, self.max_words
+        )
 
     def fit(self, human: Sequence[str], machine: Sequence[str], rt: Runtime) -> Fitted:
         classifier: Any = None

@@ -28,13 +28,12 @@ class Standing:
 
 
 def rank(cells: Sequence[Cell], fpr: float) -> list[Standing]:
-    """Results on different texts are never ranked together. A control is no attack."""
+    """Results on different texts are never ranked together. Controls are left out."""
     at = f"at_{percent(fpr)}"
     boards: dict[str, dict[str, list[Labelled]]] = defaultdict(lambda: defaultdict(list))
     for item in label(cells):
-        if f"tpr_{at}" in item.cell.metrics and not item.cell.summary["attack"]["about"].get(
-            "control"
-        ):
+        control = item.cell.is_control("attack") or item.cell.is_control("detector")
+        if f"tpr_{at}" in item.cell.metrics and not control:
             boards[item.dataset][item.detector].append(item)
     standings = []
     for dataset, board in boards.items():

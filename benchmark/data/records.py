@@ -84,9 +84,7 @@ def _json(path: Path, _: IsHeader) -> Iterator[Record]:
         return (_record(f"line {n}", _parse(line, n)) for n, line in lines)
     document = _parse(text) if lines else []
     if isinstance(document, Mapping):
-        parallel = not any(
-            isinstance(v, str) for k, v in document.items() if key(k) in ("text", "question")
-        )
+        parallel = sum(isinstance(value, list) for value in document.values()) > 1
         return from_columns(document) if parallel else from_objects([document])
     return from_objects(document if isinstance(document, list) else [document], "item")
 

@@ -15,6 +15,7 @@ from .render import Best, Table
 from .rows import fprs
 
 Grid = dict[tuple[str, str], dict[str, Cell]]
+_MOST_COLUMNS = 8  # With more detectors than the paper has, a table is turned on its side.
 
 
 def _rate(value: float, low: float, high: float) -> tuple[str, str]:
@@ -37,61 +38,55 @@ def _first(row: dict[str, Cell]) -> dict[str, Any]:
     return next(iter(row.values())).summary
 
 
+def _values(
+    row: dict[str, Cell], name: str, fpr: float | None, kind: str | None
+) -> tuple[dict[str, str | Best], str]:
+    """Each detector's figure, and their mean. A control is neither the best nor in the mean."""
+    if fpr and next(iter(row.values())).metrics[f"unresolved_at_{percent(fpr)}"]:
+        return dict.fromkeys(row, "unresolved"), "-"
+    rivals = {d: cell for d, cell in row.items() if not cell.is_control("detector")}
+    top = (
+        dict(zip(rivals, best([*rivals.values()], fpr, kind), strict=True)) if fpr and kind else {}
+    )
+    values: dict[str, str | Best] = {}
+    for detector, cell in row.items():
+        value, rest = _metric(cell.metrics, name)
+        rest += "†" * cell.summary["queried"]
+        values[detector] = Best(value, rest) if top.get(detector) else value + rest
+    figures = [cell.metrics[name] for cell in rivals.values()]
+    return values, f"{100 * fmean(figures):.2f}" if figures else "-"
+
+
 def _wide(
     title: str, grid: Grid, name: str, fpr: float | None = None, kind: str | None = None
 ) -> Table:
     """A row per dataset and attack, and a column per detector. `kind` is the sample to bold by."""
     detectors = list(dict.fromkeys(d for row in grid.values() for d in row))
-    rows, marks = [], set()
+    rows: list[list[str | Best]] = []
     for (dataset, attack), row in grid.items():
-        cells = {d: cell for d, cell in row.items() if name in cell.metrics}
-        if not cells:
-            continue
-        unresolved = (
-            fpr is not None and next(iter(cells.values())).metrics[f"unresolved_at_{percent(fpr)}"]
-        )
-        ranked = fpr is not None and kind is not None and not unresolved
-        top = (
-            dict(zip(cells, best(list(cells.values()), fpr, kind), strict=True))
-            if ranked and fpr and kind
-            else {}
-        )
-        values: list[str | Best] = []
-        for detector in detectors:
-            if (cell := cells.get(detector)) is None:
-                values.append("-")
-                continue
-            value, rest = _metric(cell.metrics, name)
-            if unresolved:
-                value, rest = "unresolved", ""
-            rest += "†" * cell.summary["queried"]
-            values.append(Best(value, rest) if top.get(detector) else value + rest)
-            marks |= {"best"} if top.get(detector) else set()
-            marks |= {"queried"} if cell.summary["queried"] else set()
-        whole = len(cells) == len(detectors) and not unresolved
-        mean = f"{100 * fmean(cell.metrics[name] for cell in cells.values()):.2f}" if whole else "-"
-        quality = _first(row)["quality"]
-        kept = quality["valid" if kind == "gated" else "similar"][0]
-        rows.append(
-            [
-                dataset,
-                attack,
-                "-" if quality["unchanged"] == 1 else f"{100 * kept:.2f}",
-                *values,
-                mean,
-            ]
-        )
-    notes = ["Marked: the best detector in the row, and those that cannot be told from it."] * (
-        "best" in marks
-    )
-    notes += ["†: the attack queried this detector."] * ("queried" in marks)
-    return Table(
-        title,
-        ["Dataset", "Attack", "Valid" if kind == "gated" else "Sim", *detectors, "Avg."],
-        rows,
-        2,
-        notes,
-    )
+        if cells := {d: cell for d, cell in row.items() if name in cell.metrics}:
+            values, mean = _values(cells, name, fpr, kind)
+            quality = _first(row)["quality"]
+            share = quality["valid" if kind == "gated" else "similar"][0]
+            kept = "-" if quality["unchanged"] == 1 else f"{100 * share:.2f}"
+            mean = mean if len(cells) == len(detectors) else "-"
+            rows.append([dataset, attack, kept, *(values.get(d, "-") for d in detectors), mean])
+    shown = [cell for row in grid.values() for cell in row.values()]
+    applies = {
+        "Marked: the best detector, and those that cannot be told from it.": any(
+            isinstance(value, Best) for row in rows for value in row
+        ),
+        "†: the attack queried this detector.": any(cell.summary["queried"] for cell in shown),
+        "Controls are left out of the best and the average.": any(
+            cell.is_control("detector") for cell in shown
+        ),
+    }
+    notes = [note for note, holds in applies.items() if holds]
+    header = ["Dataset", "Attack", "Valid" if kind == "gated" else "Sim", *detectors, "Avg."]
+    if len(detectors) > max(_MOST_COLUMNS, len(rows)):
+        first, *rest = zip(header, *rows, strict=True)
+        return Table(title, [*map(str, first)], rest, 1, notes)
+    return Table(title, header, rows, 2, notes)
 
 
 def _rate_tables(grid: Grid, cells: Sequence[Cell], fpr: float) -> Iterator[Table]:

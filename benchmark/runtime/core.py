@@ -67,6 +67,7 @@ class Runtime:
         self.cut: set[str] = set()  # The texts that a model has read only the start of.
         self._models: dict[tuple[str, str, str], Loaded] = {}
         self._tokenizers: dict[str, Tokens] = {}
+        self._adopted: dict[str, str] = {}
         self._pairs: set[tuple[str, str]] = set()
         self._charged = 0.0
         self.scratch: dict[object, Any] = {}  # For plugins' own use, until `release`.
@@ -265,7 +266,9 @@ class Runtime:
         return "bfloat16" if half else "float32"
 
     def revision(self, model: str) -> str:
-        return self.endpoint.revision if model.startswith(SERVED) else self.hub.commit(model)
+        if model.startswith(SERVED):
+            return self.endpoint.revision
+        return self._adopted.get(model) or self.hub.commit(model)
 
     def check(self, model: str, role: str) -> None:
         """Raise `UserError` if the model cannot play its role here. Nothing is downloaded."""
@@ -335,6 +338,7 @@ class Runtime:
         loaded = Loaded(model, name)
         self._models[name, kind, str(loaded.dtype).removeprefix("torch.")] = loaded
         self._tokenizers[name] = Tokens(tokenizer, name)
+        self._adopted[name] = uuid.uuid4().hex  # Its weights are unknown, so nothing is reused.
 
     def release(self, keep: Iterable[str] = ()) -> None:
         """Free every model but those in `keep`."""

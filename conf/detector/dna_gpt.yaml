@@ -2,6 +2,7 @@ dna_gpt:
   _target_: detectbench.detectors.dna_gpt.BlackBox
   model: ${models.continuer}
   count: 10
+  max_words: 512
   shortest: 4
   longest: 25
   sampling: {max_new_tokens: 300, temperature: 0.7, top_k: 0, top_p: 1.0, repetition_penalty: 1.0}

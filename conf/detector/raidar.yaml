@@ -3,6 +3,7 @@ raidar:
   model: ${models.rewriter}
   classifier: logistic # Or mlp. The authors use both.
   max_growth: 1.25 # A rewrite stops at this many times the text's tokens.
+  max_words: 350 # Of a longer text, as much as a rewrite of 512 tokens can cover.
   sampling: {max_new_tokens: 512, temperature: 1.0, top_k: 0, top_p: 1.0, repetition_penalty: 1.0}
   prompts:
     - Revise this with your best effort

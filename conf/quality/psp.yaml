@@ -1,11 +1,6 @@
 # The same gate with P-SP, the paper's similarity. Its weights are not on the hub.
+defaults: [shared/gate@_here_, _self_]
 similarity:
   _target_: detectbench.benchmark.similarity.PSP
   folder: ??? # Holds paranmt.model and model.para.lc.100.pt.
   threshold: 0.76
-language_model: openai-community/gpt2@607a30d783dfa663caf39e06633721c8d4cfcd7e
-min_length_ratio: 0.4 # In characters.
-max_length_ratio: 2.0
-max_loss_increase: 2.5 # Nats per token over the original's.
-max_repetition: 0.2 # Share of repeated four-word runs over the original's.
-judge: null # A chat model, local or openai:NAME, that rates fluency and consistency.

@@ -1,0 +1,52 @@
+"""What several test files share."""
+
+import csv
+import io
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from detectbench.benchmark.runtime.local import job_seed
+
+from tiny import TEXTS
+
+ROOT = Path(__file__).parents[1]
+# The published datasets and their reference scores, where a folder beside the checkout has them.
+SHARED = Path(os.environ.get("DETECTBENCH_SHARED") or ROOT.parent / "shared")
+
+
+def first_try(prompt):
+    return job_seed(0, prompt, 0, 0)
+
+
+def pairs(count):
+    """Parallel lists of distinct texts."""
+    return {"original": TEXTS[:count], "sampled": TEXTS[100 : 100 + count]}
+
+
+@dataclass
+class Printed:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return list(csv.DictReader(io.StringIO(self.out, newline="")))
+
+    def refusal(self):
+        """The one line of a run that was refused."""
+        assert self.status == 2, self.err
+        assert self.out == ""
+        (line,) = self.err.splitlines()
+        assert line.startswith("error: ")
+        return line
+
+
+def process(*words, **options):
+    """`detectbench WORDS` in a process of its own."""
+    command = [sys.executable, "-m", "detectbench", *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    return Printed(done.returncode, done.stdout, done.stderr)

@@ -1,0 +1,130 @@
+"""The gate's effect on the metrics, the matched protocol, and the check for shortcuts."""
+
+import argparse
+import io
+
+import pytest
+import sentencepiece
+import torch
+
+from detectbench import UserError
+from detectbench.benchmark.language import fold
+from detectbench.benchmark.quality import _rating
+from detectbench.benchmark.similarity import PSP
+
+from helpers import pairs
+from tiny import TEXTS
+
+LENIENT = "quality.similarity.threshold=-1", "quality.max_loss_increase=99"
+
+
+def marked(texts):
+    return [text.count("§") for text in texts]
+
+
+def marked_data():
+    return {"original": TEXTS[:20], "sampled": [f"{text} §" for text in TEXTS[100:120]]}
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "reason"),
+    [
+        (lambda text: " \u200b", "empty"),
+        (lambda text: f"I'm sorry, but I can't help with that. {text[:-2]}", "refusal"),
+        (lambda text: f"Sure, here is the text: {text[:-2]}", "preamble"),
+        (lambda text: text[:60] * 5, "loop"),
+        (lambda text: text[:60], "too short"),
+        (lambda text: " ".join([text[:-2], *TEXTS[:3]]), "too long"),
+    ],
+)
+def test_an_invalid_rewrite_earns_nothing(bench, rewrite, reason):
+    attack = lambda texts: [rewrite(text) for text in texts]  # noqa: E731
+    results = bench(*LENIENT, attacks=[attack], detectors=[marked], data=marked_data())
+    (row,) = results.rows()
+    assert (row["tpr_at_5"], row["tpr_gated_at_5"], row["valid"]) == (0, 1, 0)
+    assert {text["invalid"] for text in results.rows("texts")} == {reason}
+
+
+def test_a_valid_rewrite_earns_its_effect_and_an_unchanged_one_is_counted(bench):
+    def half(texts):
+        return [text[:-2] if TEXTS.index(text[:-2]) % 2 else text for text in texts]
+
+    (row,) = bench(*LENIENT, attacks=[half], detectors=[marked], data=marked_data()).rows()
+    assert (row["tpr_gated_at_5"], row["valid"], row["unchanged"]) == (0.5, 1, 0.5)
+
+
+def test_rewrites_that_hit_the_token_limit_are_counted(bench):
+    (row,) = bench("attack.raidar_a.sampling.max_new_tokens=2", attacks=["raidar_a"]).rows()
+    assert row["cut_off"] == 1
+
+
+def test_the_gate_reads_a_folded_copy_and_detectors_the_raw_text(bench):
+    def unusual(texts):
+        return [sum(not c.isascii() for c in text) for text in texts]
+
+    for row in bench(attacks=["homoglyph", "zero_width_space"], detectors=[unusual]).rows():
+        assert (row["valid"], row["similarity"], row["unchanged"], row["auroc"]) == (1, 1, 0, 1)
+    assert fold(" Ｔhе\u200b  ﬁrst\nline ") == "The first line"
+
+
+def test_the_judges_ratings_are_read_or_left_out():
+    reply = "**Fluency:** 4\nconsistency - 3.5/5"
+    assert (_rating(reply, "fluency"), _rating(reply, "consistency")) == (4, 3.5)
+    assert str(_rating("Fluency: 10", "fluency")) == "nan"
+
+
+class Payload:
+    def __reduce__(self):
+        return open, ("ran", "w")
+
+
+def test_psp_from_weights_in_the_authors_layout(folder):
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(["cat dog sun"] * 9), model_writer=(pieces := io.BytesIO()),
+        model_type="word", vocab_size=6, minloglevel=2,
+    )  # fmt: skip
+    saved = {
+        "state_dict": {"embedding.weight": torch.tensor([[1.0, 0], [0, 1]])},
+        "vocab": {"▁dog": 0, "▁cat": 1},
+        "args": argparse.Namespace(dim=2),
+    }
+    for name, more in ("good", {}), ("bad", {"optimizer": Payload()}):
+        (folder / name).mkdir()
+        (folder / name / "paranmt.model").write_bytes(pieces.getvalue())
+        torch.save(saved | more, folder / name / "model.para.lc.100.pt")
+    found = PSP(str(folder / "good")).compare([("CAT dog", "dog sun"), ("cat", "sun")], None)
+    assert found == pytest.approx([0.5**0.5, 0])
+    with pytest.raises(UserError, match="P-SP cannot be loaded"):
+        PSP(str(folder / "bad")).compare([("cat", "dog")], None)
+    assert not (folder / "ran").exists()
+
+
+def test_matching_cuts_to_the_shortest_valid_text(bench):
+    def attack(texts):
+        return ["" if text.startswith("x") else "m  n\no" for text in texts]
+
+    data = {"original": ["a b\nc d e", "f g h"], "sampled": ["i j k l", "x\ny z w v"]}
+    results = bench(
+        *LENIENT, "protocol=matched", attacks=[attack], detectors=["newlines"], data=data
+    )
+    (cell,) = results.cells
+    assert cell.texts("human") == ["a b c", "f g h"]
+    assert cell.texts("original") == ["i j k", "x y z"]
+    assert cell.texts("attacked") == ["m n o", ""]
+    assert cell.texts("rewrite") == ["m  n\no", ""]
+
+
+def test_a_shortcut_is_named_and_matching_removes_it(bench):
+    data = {"original": TEXTS[:30], "sampled": [t.replace(" ", "\n", 2) for t in TEXTS[100:130]]}
+    results = bench("protocol=[as_is,matched]", detectors=["newlines"], data=data)
+    assert [(r["protocol"], r["tpr_at_5"]) for r in results.rows()] == [
+        ("as_is", 1),
+        ("matched", 0),
+    ]
+    (warning,) = [line for line in results.table().splitlines() if "SHORTCUT" in line]
+    assert "in data: one surface feature, newlines, separates the classes" in warning
+    assert "data (matched)" in results.table()
+
+
+def test_a_dataset_without_shortcuts_gets_no_warning(bench):
+    assert "SHORTCUT" not in bench(detectors=["newlines"], data=pairs(100)).table()

@@ -1,0 +1,42 @@
+"""The whole product on a GPU gives the CPU's results. Run it with `pytest --device cuda`."""
+
+import pytest
+import torch
+from test_contract import ATTACKS, DETECTORS
+
+from helpers import pairs
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
+
+def on_both(bench, **grid):
+    return [
+        bench(f"device={d}", f"cache_dir={d}", f"results_dir={d}", **grid) for d in ("cpu", "cuda")
+    ]
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_scores(bench, name):
+    cpu, gpu = (
+        [r["score"] for r in found.rows("scores")]
+        for found in on_both(bench, detectors=[name], data=pairs(10))
+    )
+    # R-Detect's training draws its dropout from the device's own generator.
+    tolerance = 0.05 if name == "r_detect" else 2e-3
+    assert gpu == pytest.approx(cpu, rel=tolerance, abs=tolerance, nan_ok=True)
+
+
+@pytest.mark.parametrize("name", ATTACKS)
+def test_rewrites(bench, name):
+    cpu, gpu = (
+        [(r["text"], r["valid"]) for r in found.rows("texts")]
+        for found in on_both(bench, attacks=[name])
+    )
+    assert gpu == cpu
+
+
+def test_the_default_precision_on_a_gpu(bench):
+    results = bench("device=auto", "dtype=auto", attacks=["copa"], detectors=["fast_detectgpt"])
+    summary = results.cells[0].summary
+    assert summary["attack"]["settings"]["model_dtype"] == "bfloat16"
+    assert summary["detector"]["settings"]["model_dtype"] == "float32"

@@ -1,0 +1,68 @@
+"""Installed outside the checkout, the main job runs from any folder."""
+
+import shutil
+import site
+import subprocess
+import sys
+import venv
+
+import pytest
+
+import tiny
+from helpers import ROOT
+
+
+def call(*words, **options):
+    done = subprocess.run(
+        [*map(str, words)], capture_output=True, text=True, check=False, **options
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """A git repository, under another name, of the files as they are now."""
+    copy = tmp_path_factory.mktemp("source") / "my-clone"
+    ignored = shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", "build", "results")
+    shutil.copytree(ROOT, copy, ignore=ignored)
+    call("git", "init", "-q", copy)
+    call("git", "add", ".", cwd=copy)
+    call(
+        "git",
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.org",
+        "commit",
+        "-qm",
+        "all",
+        cwd=copy,
+    )
+    return copy
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_main_job_from_an_installed_copy(repository, folder, paths, source):
+    pip, wanted = (sys.executable, "-m", "pip", "-q"), f"git+{repository.as_uri()}"
+    if source == "wheel":
+        call(*pip, "wheel", "--no-deps", "--wheel-dir", "dist", repository)
+        (wanted,) = folder.glob("dist/*.whl")
+    venv.create(folder / "env")
+    python = folder / "env" / "bin" / "python"
+    call(*pip, "--python", python, "install", "--no-deps", wanted)
+    # The dependencies are borrowed from this environment. Its own .pth files are not followed.
+    (packages,) = folder.glob("env/lib/*/site-packages")
+    assert sorted(p.name.split("-")[0] for p in packages.iterdir()) == ["detectbench"] * 2
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    assert call(python, "-c", "import detectbench; print(detectbench.__file__)").startswith(
+        str(packages)
+    )
+
+    grid = ["none", "copa", "raidar_a"], ["logrank", "fast_detectgpt", "tocsin", "roberta"]
+    command = python.with_name("detectbench")
+    assert "fast_detectgpt" in call(
+        command, "run", "limit=4", "cache_dir=cache", *tiny.overrides(paths, *grid)
+    )
+    assert len(call(command, "report", "results", "--format", "csv").splitlines()) == 13
+    call(command, "report", "results", "--examples", "page.html")
