@@ -7,11 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import Results, build_dataset, load, run
+    from .api import Results, build_dataset, check, load, run
     from .benchmark.catalogue import entries as list_methods
     from .benchmark.errors import UserError
     from .benchmark.plugins import Attack, Detector, LocalWriter, Model, Rewrite, Unscorable, Writer
     from .benchmark.runtime import Chat, Pass, Request, Runtime, Sampling
+    from .sharing import build_leaderboard, export, freeze, score_raid, submit, validate
 
 __all__ = [
     "Attack",
@@ -29,17 +30,27 @@ __all__ = [
     "UserError",
     "Writer",
     "build_dataset",
+    "build_leaderboard",
+    "check",
+    "export",
+    "freeze",
     "list_methods",
     "load",
     "run",
+    "score_raid",
+    "submit",
+    "validate",
 ]
+
+
+_MODULES = ".benchmark.errors", ".benchmark.plugins", ".benchmark.runtime", ".api", ".sharing"
 
 
 def __getattr__(name: str) -> Any:
     if name == "list_methods":
         return import_module(".benchmark.catalogue", __name__).entries
     if name in __all__:
-        for module in ".benchmark.errors", ".benchmark.plugins", ".benchmark.runtime", ".api":
+        for module in _MODULES:
             if found := getattr(import_module(module, __name__), name, None):
                 return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -14,8 +14,9 @@ from typing import Any, TextIO
 
 from tqdm.auto import tqdm
 
-from .benchmark import config, memo, methods
+from .benchmark import config, contract, memo, methods
 from .benchmark.cache import write_atomic
+from .benchmark.contract import Verdict
 from .benchmark.data import sotu
 from .benchmark.data.files import InMemory
 from .benchmark.data.twins import Twins
@@ -23,13 +24,14 @@ from .benchmark.errors import UserError
 from .benchmark.grid import Failure, Grid
 from .benchmark.job import Job, Skip, runtime
 from .benchmark.methods import Method
+from .benchmark.privacy import without_paths
 from .benchmark.report import compare, rows, tables
 from .benchmark.report.examples import examples_page
 from .benchmark.report.notes import notes
 from .benchmark.report.plot import plot_roc
 from .benchmark.report.render import Table, render, render_notes, write_csv
 from .benchmark.results import Cell, Store
-from .benchmark.tracking import Tracker, without_paths
+from .benchmark.tracking import Tracker
 from .leaderboard.ranking import Standing, rank
 
 # `FILE.py:NAME` strings, functions, classes or instances; or the same by name.
@@ -134,7 +136,7 @@ def load(*folders: str | Path) -> Results:
 
 
 @contextmanager
-def _bar(label: str, total: int) -> Iterator[Callable[[int], object]]:
+def bar(label: str, total: int) -> Iterator[Callable[[int], object]]:
     interval = 0.2 if sys.stderr.isatty() else 20.0
     with tqdm(
         desc=label, total=total, unit="text", disable=not total, mininterval=interval, smoothing=0
@@ -155,7 +157,7 @@ def _plugins(given: Plugins, group: str) -> list[Method]:
             method = Method(
                 getattr(thing, "__name__", type(thing).__name__), methods.adapt(thing, group)
             )
-        found.append(Method(name or method.name, method.plugin))
+        found.append(replace(method, name=name or method.name))
     return found
 
 
@@ -168,6 +170,16 @@ class Given:
             "detector": _plugins(detectors, "detector"),
             "attack": _plugins(attacks, "attack"),
         }
+
+    @classmethod
+    def one(cls, method: Any, group: str, overrides: Sequence[str], data: Any = None) -> Job:
+        """A job for one method: an option's name, or a plugin. The other group needs no model."""
+        named = isinstance(method, str) and method.isidentifier()
+        own = {"detector": [], "attack": [], group: [] if named else [method]}
+        chosen = {"attack": "none", "detector": "newlines", group: method if named else "[]"}
+        given = cls(data, own["detector"], own["attack"])
+        words = [*(f"{key}={value}" for key, value in chosen.items()), *overrides]
+        return given.job(config.jobs([*given.overrides(words), *words])[0])
 
     def overrides(self, others: Sequence[str]) -> list[str]:
         chosen = {override.partition("=")[0] for override in others}
@@ -208,10 +220,15 @@ def run(
     """
     given = Given(data, detectors, attacks)
     configs = config.jobs([*given.overrides(overrides), *overrides], multirun)
-    return run_jobs([given.job(job_config) for job_config in configs], progress)
+    return run_jobs([given.job(job_config) for job_config in configs], sweep_name(), progress)
 
 
-def run_jobs(jobs: Sequence[Job], progress: bool = True) -> Results:
+def sweep_name() -> str:
+    return f"{datetime.now(UTC):sweep-%Y%m%d-%H%M%S}"
+
+
+def run_jobs(jobs: Sequence[Job], sweep: str, progress: bool = True) -> Results:
+    """`sweep` groups the jobs' runs in W&B."""
     tracker: Tracker = methods.instantiate(
         jobs[0].config, jobs[0].config["wandb"], "wandb", Tracker
     )
@@ -220,7 +237,7 @@ def run_jobs(jobs: Sequence[Job], progress: bool = True) -> Results:
     failures: list[Failure] = []
     skipped: list[Skip] = []
     for job in jobs:
-        outcome = Grid(job, _bar if progress else memo.silent).run()
+        outcome = Grid(job, bar if progress else memo.silent).run()
         cells |= {(cell.folder, cell.id): cell for cell in outcome.cells}
         failures += outcome.failures
         skipped += outcome.skipped
@@ -231,13 +248,21 @@ def run_jobs(jobs: Sequence[Job], progress: bool = True) -> Results:
         ranking = [
             {"fpr": fpr, **asdict(row)} for fpr in private.fprs for row in private.ranking(fpr)
         ]
-        tracker.send(
-            private.cells,
-            ranking,
-            jobs[0].settings.results,
-            f"{datetime.now(UTC):sweep-%Y%m%d-%H%M%S}",
-        )
+        tracker.send(private.cells, ranking, jobs[0].settings.results, sweep)
     return results
+
+
+def check(method: Any, *overrides: str, attack: bool = False, data: Any = None) -> Verdict:
+    """Run the contract on a detector or an attack: `FILE.py:NAME`, an option's name, or an object.
+
+    It reads 24 documents of the default dataset, unless `overrides` or `data` say otherwise.
+    """
+    group = "attack" if attack else "detector"
+    job = Given.one(method, group, ["limit=24", *overrides], data)
+    checked = (job.attacks if attack else job.detectors)[0]
+    return contract.check(
+        checked.name, checked.plugin, group, next(iter(job.datasets.values())), job.rt
+    )
 
 
 def build_dataset(out: str | Path, *overrides: str) -> None:

@@ -8,97 +8,10 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any
 
+from .arguments import LINKS, RAID_LINKS, parser
 from .benchmark.errors import UserError
-
-_STYLES = ("table", "markdown", "latex")
-_RUN_HELP = """\
-overrides:
-  attack=copa  attack=[none,copa]  attack=all   the same for detector= and dataset=
-  attack.copa.lam=0.3                           a method's own setting
-  -m attack.copa.lam=0,0.5                      a sweep
-  models=small|gpu|paper  limit=N  seed=N  fpr=[0.05,0.01]  protocol=[as_is,matched]
-  device=auto|cpu|cuda  dtype=auto|float32|bfloat16  wandb=disabled|offline|online
-  results_dir=DIR  cache_dir=DIR  data_dir=DIR
-
-`detectbench run --cfg job` prints every setting, and Hydra's other flags pass through too."""
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UserError(f"{message}; see `{self.prog} --help`")
-
-
-def _parser() -> _Parser:
-    parser = _Parser(
-        prog="detectbench",
-        description="How well do detectors of machine-written text survive attacks?",
-    )
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    run = commands.add_parser(
-        "run",
-        help="run attacks against detectors",
-        usage="%(prog)s [-m] [--data FILE] [--detector FILE.py:NAME] [--attack FILE.py:NAME] "
-        "[OVERRIDE ...]",
-        epilog=_RUN_HELP,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    run.add_argument(
-        "-m", "--multirun", action="store_true", help="sweep over comma-separated values"
-    )
-    run.add_argument(
-        "--data", metavar="FILE", help="your texts: CSV, TSV, JSON, JSON Lines or Parquet"
-    )
-    for group in "detector", "attack":
-        run.add_argument(
-            f"--{group}",
-            metavar="FILE.py:NAME",
-            action="append",
-            default=[],
-            help=f"your own {group}",
-        )
-
-    report = commands.add_parser("report", help="print or draw stored results")
-    report.add_argument("folders", nargs="+", metavar="DIR")
-    report.add_argument("--format", choices=(*_STYLES, "csv"))
-    view = report.add_mutually_exclusive_group()
-    view.add_argument("--scores", action="store_true", help="a row per score")
-    view.add_argument("--texts", action="store_true", help="a row per rewrite")
-    view.add_argument(
-        "--details", action="store_true", help="a row per cell and per domain, with times"
-    )
-    view.add_argument(
-        "--held-out",
-        type=float,
-        metavar="SHARE",
-        help="set thresholds on this share of the documents",
-    )
-    view.add_argument("--plot", metavar="FILE", help="save the ROC curves as PNG, SVG or PDF")
-    view.add_argument("--examples", metavar="FILE.html", help="save texts beside their rewrites")
-    report.add_argument("--id", action="append", default=[], help="a text to show in --examples")
-
-    compare = commands.add_parser(
-        "compare", help="test the differences between detectors or attacks"
-    )
-    compare.add_argument("folder", metavar="DIR")
-    compare.add_argument("group", choices=("detector", "attack"))
-    compare.add_argument("names", nargs="*", metavar="NAME", help="which to compare (default: all)")
-    compare.add_argument("--fpr", type=float, default=0.05)
-    compare.add_argument("--raw", action="store_true", help="count invalid rewrites too")
-    compare.add_argument("--format", choices=_STYLES, default="table")
-
-    listing = commands.add_parser("list", help="describe the detectors, attacks and datasets")
-    listing.add_argument("names", nargs="*", metavar="NAME", help="only these options or groups")
-    listing.add_argument("--brief", action="store_true", help="a line each")
-    listing.add_argument("--markdown", action="store_true")
-
-    build = commands.add_parser("build-dataset", help="generate the default dataset again")
-    build.add_argument("out", metavar="FILE.jsonl")
-    build.add_argument("overrides", nargs="*", metavar="OVERRIDE")
-    return parser
 
 
 def _run(args: argparse.Namespace, overrides: list[str]) -> int:
@@ -138,17 +51,20 @@ def _finish(results: Any) -> int:
 def _through_hydra(args: argparse.Namespace, overrides: list[str]) -> int:
     """Hand over to Hydra for its own flags and launchers."""
     import hydra
+    from hydra.core.hydra_config import HydraConfig
 
     from . import api
     from .benchmark import config
 
     given = api.Given(args.data, args.detector, args.attack)
-    statuses = [0]
+    statuses, sweep = [0], api.sweep_name()
 
     @hydra.main(f"pkg://{config.MODULE}", "config", version_base="1.3")
     def task(job_config: Any) -> None:
         try:
-            statuses.append(_finish(api.run_jobs([given.job(config.resolve(job_config))])))
+            words = {"overrides": list(HydraConfig.get().overrides.task)}
+            job = given.job(config.resolve(job_config) | words)
+            statuses.append(_finish(api.run_jobs([job], sweep)))
         except UserError as error:
             statuses.append(_refuse(error))
 
@@ -193,6 +109,13 @@ def _compare(args: argparse.Namespace) -> None:
     print(render(comparison_table(found, args.group, args.fpr, not args.raw), args.format))
 
 
+def _check(args: argparse.Namespace) -> int:
+    from . import api
+
+    print(verdict := api.check(args.method, *args.overrides, attack=args.attack, data=args.data))
+    return 0 if verdict.passed else 1
+
+
 def _list(args: argparse.Namespace) -> None:
     from .benchmark import catalogue
 
@@ -211,22 +134,74 @@ def _build_dataset(args: argparse.Namespace) -> None:
     api.build_dataset(args.out, *args.overrides)
 
 
+def _freeze(args: argparse.Namespace) -> None:
+    from . import sharing
+
+    print(sharing.freeze(args.out, *args.overrides, data=args.data, attacks=args.attack))
+
+
+def _export(args: argparse.Namespace) -> None:
+    from . import sharing
+
+    count = sharing.export(args.suite, args.out, *args.overrides)
+    print(f"{count} texts are in {args.out}", file=sys.stderr)
+
+
+def _given(args: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name))}
+
+
+def _submit(args: argparse.Namespace) -> None:
+    from . import sharing
+
+    stated = _given(args, ("detector", "name", "description", "training_data"))
+    print(
+        sharing.submit(
+            args.source, args.out, suite_name=args.suite, links=_given(args, LINKS), **stated
+        ).table()
+    )
+    print(f"The entry is in {args.out}", file=sys.stderr)
+
+
+def _validate(args: argparse.Namespace) -> None:
+    from . import sharing
+
+    print(sharing.validate(*args.paths).table())
+
+
+def _leaderboard(args: argparse.Namespace) -> None:
+    from . import sharing
+
+    sharing.build_leaderboard(args.sources, args.out, args.show_texts)
+    print(f"The site is in {args.out}; open its index.html", file=sys.stderr)
+    if args.serve:
+        from .leaderboard.serve import serve
+
+        serve(args.out, args.port)
+
+
+def _raid(args: argparse.Namespace) -> None:
+    from . import sharing
+
+    stated = {**_given(args, ("contact", "name")), "links": _given(args, RAID_LINKS)}
+    sharing.score_raid(args.file, args.detector, args.out, *args.overrides, **stated)
+
+
 def _refuse(error: UserError) -> int:
     print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
     return 2
 
 
 def _dispatch(argv: Sequence[str] | None) -> int:
-    parser = _parser()
-    args, rest = parser.parse_known_args(argv)
+    args, rest = (root := parser()).parse_known_args(argv)
     if args.command == "run":
         return _run(args, rest)
-    if rest:
-        parser.error(f"unrecognised arguments: {' '.join(rest)}")
-    {"report": _report, "compare": _compare, "list": _list, "build-dataset": _build_dataset}[
-        args.command
-    ](args)
-    return 0
+    if rest:  # Overrides may stand on both sides of a flag.
+        if "overrides" not in args or any(word.startswith("-") for word in rest):
+            root.error(f"unrecognised arguments: {' '.join(rest)}")
+        args.overrides += rest
+    status: int | None = globals()[f"_{args.command.replace('-', '_')}"](args)
+    return status or 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:

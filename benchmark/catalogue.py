@@ -1,10 +1,11 @@
-"""The built-in options, as their YAML files describe them. It imports no model code."""
+"""The options, as their YAML files describe them. It imports no model code."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
 from importlib.resources import files
+from importlib.util import find_spec
 from typing import Any
 
 import yaml
@@ -32,14 +33,22 @@ def _load(*parts: str) -> Any:
     return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
-def _names(group: str) -> list[str]:
-    found = files("detectbench.conf").joinpath(group).iterdir()
-    return sorted(path.name.removesuffix(".yaml") for path in found if path.name.endswith(".yaml"))
+def _nodes(group: str) -> dict[str, Any]:
+    paths = files("detectbench.conf").joinpath(group).iterdir()
+    names = [path.name.removesuffix(".yaml") for path in paths if path.name.endswith(".yaml")]
+    found = {name: _load(group, f"{name}.yaml")[name] for name in names}
+    if find_spec(
+        "hydra_plugins"
+    ):  # Hydra is slow to start, so it is asked only if it may know more.
+        from . import config
+
+        found |= {n: config.defaults(group, n) for n in config.options(group) if n not in found}
+    return dict(sorted(found.items()))
 
 
 def _models(node: Any, presets: dict[str, Any]) -> str:
     """The models that an option names: its own checkpoint, and each role under each preset."""
-    found = [node["about"]["checkpoint"]] if "checkpoint" in node["about"] else []
+    found = [node["about"]["checkpoint"]] if "checkpoint" in node.get("about", {}) else []
     for role in dict.fromkeys(re.findall(r"\$\{models\.(\w+)\}", str(node))):
         named = {
             p: v
@@ -58,9 +67,8 @@ def entries() -> list[Entry]:
     presets = {name: _load("models", f"{name}.yaml") for name in ("small", "gpu", "paper")}
     found = []
     for group in GROUPS:
-        for name in _names(group):
-            node = _load(group, f"{name}.yaml")[name]
-            about = {**node["about"], "models": _models(node, presets)}
+        for name, node in _nodes(group).items():
+            about = {"summary": "", **node.get("about", {}), "models": _models(node, presets)}
             details = {title: about[key] for key, title in FIELDS.items() if about.get(key)}
             found.append(Entry(group, name, about["summary"], details))
     return found

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,21 +11,19 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from .cache import digest
+from .config import GROUPS
 from .errors import UserError
-from .identity import describe, flat, models, parts
+from .identity import describe, flat
 from .job import Job
 from .measures import Samples, measure
 from .memo import Scored
 from .methods import Method
-from .metrics import share
-from .plugins import split
 from .results import FORMAT, Cell, Store
-from .surface import shortcuts
-from .trial import Trial, fingerprint, rows_fingerprint
+from .summaries import of_method
+from .trial import Trial
 
 log = logging.getLogger(__name__)
 _PACKAGES = ("detectbench", "torch", "transformers", "numpy", "scikit-learn")
@@ -48,60 +45,56 @@ class Scores:
         return cls(scored[:h], scored[h : h + m], scored[h + m :], training)
 
 
-def make_cell(job: Job, store: Store, trial: Trial, detector: Method, scores: Scores) -> Cell:
-    shown = [*scores.human, *scores.attacked]
-    _note_unscorable(trial, detector, shown)
-    table = _score_table(trial, scores)
-    samples = Samples.of(table)
-    changed = not all(quality.unchanged for quality in trial.quality)
-    run = {"seed": job.rt.seed, "max_tokens": job.rt.max_tokens}
-    if changed:
-        run |= flat(describe(job.gate, job.rt), "quality")
-    shared = trial.summary or _summarise(job, store, trial, samples)
-    summary: dict[str, Any] = {
-        **shared,
-        "detector": _method(job, detector),
-        "protocol": trial.protocol,
-        "run": run,
-    }
+def make_cell(job: Job, store: Store, trial: Trial, method: Method, scores: Scores) -> Cell:
+    _note_unscorable(trial, method, [*scores.human, *scores.attacked])
+    detector = of_method(method, job.rt)
     if scores.training:
-        fitting = (
-            {"train_dataset": list(job.train_datasets)}
-            if job.train_datasets
-            else {"folds": job.settings.folds}
-        )
+        others = {"train_dataset": list(job.train_datasets), "train_texts": digest(scores.training)}
+        detector["settings"] |= others if job.train_datasets else {"folds": job.settings.folds}
         for attack in job.train_attacks:
-            fitting |= flat(describe(attack.plugin, job.rt), f"train_attack.{attack.name}")
-        summary["detector"]["settings"] |= fitting
-    named = {
-        key: [summary[key]["name"], summary[key]["settings"]]
-        for key in ("dataset", "attack", "detector")
-    }
-    replayed = (
-        fingerprint(r.text for r in trial.rewrites)
-        if getattr(trial.attack.plugin, "replays", False)
-        else None
-    )
-    trained_on = scores.training if job.train_datasets else None
-    target = getattr(trial.attack.plugin, "target", None)
+            name = f"train_attack.{attack.name}"
+            detector["settings"] |= flat(describe(attack.plugin, job.rt), name)
+    if "texts" not in trial.summary:  # They are stored once, for all of the trial's cells.
+        trial.summary["texts"] = {
+            "human": store.save_texts([row.text for row in trial.shown.human]),
+            "original": store.save_texts([row.text for row in trial.shown.machine]),
+            "attacked": store.save_texts(trial.attacked),
+            "rewrite": store.save_texts([rewrite.text for rewrite in trial.rewrites]),
+        }
+    run = {"seed": job.rt.seed, "max_tokens": job.rt.max_tokens}
+    summary, table = result(trial, detector, scores, run, job.settings.fpr)
     summary |= {
-        "format": FORMAT,
-        "id": digest([named, trial.protocol, run, replayed, trained_on])[:16],
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": _versions(),
-        "queried": target is not None
-        and any(
-            describe(target, job.rt) == describe(part, job.rt) for part in parts(detector.plugin)
-        ),
+        "built_in": trial.name in job.config.get("dataset", {}),
+        "overrides": job.overrides(trial.attack.name, method.name),
+    }
+    return store.save(summary, table)
+
+
+def result(
+    trial: Trial,
+    detector: dict[str, Any],
+    scores: Scores,
+    run: dict[str, Any],
+    fprs: Sequence[float],
+) -> tuple[dict[str, Any], Any]:
+    """A cell's summary and its table of scores, whoever computed the scores."""
+    shown, table = [*scores.human, *scores.attacked], _score_table(trial, scores)
+    summary = {**trial.summary, "detector": detector, "run": run | trial.summary["run"]}
+    named = [[summary[key]["name"], summary[key]["settings"]] for key in GROUPS]
+    return summary | {
+        "format": FORMAT,
+        "id": digest([named, summary["protocol"], summary["run"], summary["replayed"]])[:16],
+        "queried": not set(detector["parts"]).isdisjoint(summary["attack"]["targets"]),
         "unscorable": dict(Counter(s.reason for s in shown if s.reason)),
         "cut": {
             "human": sum(s.cut for s in scores.human),
             "machine": sum(s.cut for s in scores.attacked),
         },
         "seconds_per_text": sum(s.seconds for s in shown) / len(shown),
-        "metrics": measure(samples, job.settings.fpr),
-    }
-    return store.save(summary, table)
+        "metrics": measure(Samples.of(table), fprs),
+    }, table
 
 
 @cache
@@ -128,67 +121,6 @@ def _note_unscorable(trial: Trial, detector: Method, shown: Sequence[Scored]) ->
             trial.attack.name,
             *failed[0],
         )
-
-
-def _method(job: Job, method: Method) -> dict[str, Any]:
-    return {
-        "name": method.name,
-        "settings": flat(describe(method.plugin, job.rt)),
-        "models": {split(model)[0]: job.rt.revision(model) for model, _ in models(method.plugin)},
-        "about": dict(method.about),
-    }
-
-
-def _summarise(job: Job, store: Store, trial: Trial, samples: Samples) -> dict[str, Any]:
-    """What all of a trial's cells have in common. It is worked out, and its texts stored, once."""
-    source, shown, quality = trial.source, trial.shown, trial.quality
-    documents = samples.raw.machine_documents
-
-    def rate(flags: Sequence[Any]) -> list[float]:
-        return list(share(np.array(flags, dtype=bool), documents))
-
-    def middle(name: str, average: Any = np.median) -> float | None:
-        values = [value for q in quality if not math.isnan(value := getattr(q, name))]
-        return float(average(values)) if values else None
-
-    rewrites = [r.text for r in trial.rewrites]
-    trial.summary.update(
-        dataset={
-            "name": trial.name,
-            "settings": {
-                "documents": samples.raw.documents,
-                "texts": digest([rows_fingerprint(source.human), rows_fingerprint(source.machine)])[
-                    :16
-                ],
-            },
-            "n_human": len(shown.human),
-            "n_machine": len(shown.machine),
-            "shortcuts": shortcuts(shown),
-        },
-        attack=_method(job, trial.attack),
-        quality={
-            "similar": rate([q.similar for q in quality]),
-            "valid": rate([not q.invalid for q in quality]),
-            "invalid": dict(Counter(q.invalid for q in quality if q.invalid)),
-            "unchanged": float(np.mean([q.unchanged for q in quality])),
-            "cut_off": float(np.mean([r.cut_off for r in trial.rewrites])),
-            "tries": float(np.mean([r.tries for r in trial.rewrites])),
-            "queries": float(np.mean([r.queries for r in trial.rewrites])),
-            "seconds_per_text": trial.seconds,
-            **{
-                name: middle(name)
-                for name in ("similarity", "length_ratio", "perplexity", "original_perplexity")
-            },
-            **{name: middle(name, np.mean) for name in ("fluency", "consistency")},
-        },
-        texts={
-            "human": store.save_texts([row.text for row in shown.human]),
-            "original": store.save_texts([row.text for row in shown.machine]),
-            "attacked": store.save_texts(trial.attacked),
-            "rewrite": store.save_texts(rewrites),
-        },
-    )
-    return trial.summary
 
 
 def _score_table(trial: Trial, scores: Scores) -> Any:

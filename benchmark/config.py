@@ -78,7 +78,7 @@ def jobs(overrides: Sequence[str], multirun: bool = False) -> list[Config]:
                 f"{key}={values} is a sweep; add -m, or write {key}=[{values}] for a list"
             )
     sweep = BasicSweeper.split_arguments(parsed, None)[0] if multirun else [list(overrides)]
-    return [resolve(_compose(expand_all(job))) for job in sweep]
+    return [resolve(_compose(expand_all(job))) | {"overrides": list(job)} for job in sweep]
 
 
 def _compose(overrides: list[str]) -> DictConfig:
@@ -126,10 +126,16 @@ def option(config: Config, group: str, name: str) -> Config:
     """The settings of a named option: the run's own if it has them, else the defaults."""
     if name in config.get(group, {}):
         return dict(config[group][name])
+    context = {key: config[key] for key in ("models", "quality")}
+    return resolve(OmegaConf.create({**context, "option": defaults(group, name)}).option)
+
+
+def defaults(group: str, name: str) -> Config:
+    """An option as its YAML has it, with nothing resolved."""
     with _hydra() as loader:
         if name not in (known := loader.get_group_options(group)):
             raise _unknown(group, name, known)
-        defaults = compose(f"{group}/{name}")[group][name]
-    context = {key: config[key] for key in ("models", "quality")}
-    root = OmegaConf.create({**context, "option": OmegaConf.to_container(defaults)})
-    return resolve(root.option)
+        nodes = compose(f"{group}/{name}")[group]
+    if list(nodes) != [name]:
+        raise UserError(f"{group}/{name}.yaml must hold its settings under the one key `{name}:`")
+    return cast(Config, OmegaConf.to_container(nodes[name]))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from . import memo
 from .cache import Table
 from .cells import Scores, make_cell
-from .data.dataset import Dataset
+from .data.dataset import Dataset, Row
 from .data.twins import matched
 from .errors import UserError
 from .fitting import Extra, Fold, cross_folds, transfer_fold
@@ -21,9 +20,8 @@ from .methods import Method
 from .plugins import Detector, Rewrite, fit, learns
 from .quality import Quality
 from .results import Cell, Store
+from .summaries import of_trial
 from .trial import Trial
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -65,12 +63,9 @@ class Grid:
         """Run every cell. A method that fails takes only its own cells with it."""
         job = self.job
         job.download()
-        rewrites = self._rewrite()
-        trials = [
-            replace(trial, protocol=protocol)
-            for trial in self._judge(rewrites)
-            for protocol in job.settings.protocol
-        ]
+        trials = self.trials()
+        if job.suite:
+            self.store.save_suite(job.suite.hash, job.suite.dump())
         for family in families(job.detectors):
             self.rt.release(keep=[model for method in family for model, _ in models(method.plugin)])
             self._detect(family, trials)
@@ -92,6 +87,16 @@ class Grid:
             self._failed.add(what)
 
     # Attacks
+
+    def trials(self) -> list[Trial]:
+        """Rewrite and judge, unless a suite has done that."""
+        job, judged = self.job, list(self._judge(self._rewrite()))
+        trials = [
+            replace(t, protocol=protocol) for t in judged for protocol in job.settings.protocol
+        ]
+        for trial in trials:
+            trial.summary.update(of_trial(trial, job.gate, self.rt))
+        return [*job.frozen, *trials]
 
     def _rewrites(self, attack: Method, name: str, dataset: Dataset) -> list[Rewrite]:
         if getattr(attack.plugin, "replays", False):
@@ -132,7 +137,7 @@ class Grid:
                 quality = job.gate.measure(pairs, rt, self.progress)
                 replayed = getattr(attack.plugin, "replays", False)
                 seconds = (
-                    0.0
+                    None
                     if replayed
                     else memo.seconds(memo.rewrite_table(rt, attack.plugin), originals)
                 )
@@ -140,9 +145,34 @@ class Grid:
 
     # Detectors
 
+    def score(self, texts: Sequence[str]) -> list[memo.Scored]:
+        """The job's one detector on texts that have no labels."""
+        job, (detector,) = self.job, self.job.detectors
+        job.download()
+        plugin, key = detector.plugin, ["scores", identity(detector.plugin, self.rt)]
+        if learns(plugin):
+            if not job.train_datasets:
+                raise UserError(
+                    f"{detector.name} must be fitted; name labelled data with train_dataset="
+                )
+            training = [(d, self._extra(name, d)) for name, d in job.train_datasets.items()]
+            tested = Dataset([Row("", text, "") for text in texts], [])
+            fold = transfer_fold(training, list(job.train_datasets.values()), tested)
+            plugin, key = self._fitted(detector, fold), [*key, fold.key]
+        table = self.rt.cache.table(key)
+        self._score_all(plugin, table, memo.missing(table, texts), detector.name)
+        return memo.scored(table, texts)
+
+    def _score_all(self, detector: Detector, table: Table, texts: list[str], label: str) -> None:
+        with self.progress(label, len(texts)) as tick:
+            for chunk in memo.chunks(texts, 32):
+                self.rt.begin_chunk((), ())
+                memo.score(self.rt, detector, table, chunk)
+                tick(len(chunk))
+
     def _detect(self, family: list[Method], trials: list[Trial]) -> None:
         rt = self.rt
-        texts = list(dict.fromkeys(text for trial in trials for _, text in _documents(trial)))
+        texts = list(dict.fromkeys(text for trial in trials for _, text in trial.documents()))
         tables = {
             d.name: rt.cache.table(["scores", identity(d.plugin, rt)])
             for d in family
@@ -161,7 +191,7 @@ class Grid:
                     else:
                         scores = Scores.of(
                             trial,
-                            memo.scored(tables[detector.name], (t for _, t in _documents(trial))),
+                            memo.scored(tables[detector.name], (t for _, t in trial.documents())),
                         )
                     self.outcome.cells.append(
                         make_cell(self.job, self.store, trial, detector, scores)
@@ -193,21 +223,15 @@ class Grid:
                 tick(len(chunk))
 
     def _cross_fit(self, detector: Method, trial: Trial) -> Scores:
-        rt, documents = self.rt, list(_documents(trial))
+        rt, documents = self.rt, list(trial.documents())
         scored: dict[int, memo.Scored] = {}
         folds = self._folds(trial)
         for number, fold in enumerate(folds, 1):
             table = rt.cache.table(["scores", identity(detector.plugin, rt), fold.key])
             held = {i: text for i, (document, text) in enumerate(documents) if fold.holds(document)}
             if todo := memo.missing(table, held.values()):
-                with self.progress(
-                    f"{detector.name}, fold {number} of {len(folds)}", len(todo)
-                ) as tick:
-                    fitted = self._fitted(detector, fold)
-                    for chunk in memo.chunks(todo, 32):
-                        rt.begin_chunk((), ())
-                        memo.score(rt, fitted, table, chunk)
-                        tick(len(chunk))
+                label = f"{detector.name}, fold {number} of {len(folds)}"
+                self._score_all(self._fitted(detector, fold), table, todo, label)
             scored.update(zip(held, memo.scored(table, held.values()), strict=True))
         return Scores.of(
             trial, [scored[i] for i in range(len(documents))], [fold.key for fold in folds]
@@ -225,14 +249,18 @@ class Grid:
         fitted: Detector = self.rt.scratch[key]
         return fitted
 
+    def _extra(self, name: str, dataset: Dataset) -> Extra:
+        """For each machine text, its rewrites by the training attacks."""
+        rewrites = [self._rewrites(attack, name, dataset) for attack in self.job.train_attacks]
+        return [[each[i].text for each in rewrites] for i in range(len(dataset.machine))]
+
     def _folds(self, trial: Trial) -> list[Fold]:
-        job, cuts = self.job, trial.protocol == "matched"
+        job, cuts = self.job, trial.summary["protocol"] == "matched"
 
         def training(name: str, source: Dataset, shown: Dataset) -> tuple[Dataset, Extra]:
-            rewrites = [self._rewrites(attack, name, source) for attack in job.train_attacks]
             extra = [
-                [matched(r[i].text, row.text)[0] if cuts else r[i].text for r in rewrites]
-                for i, row in enumerate(shown.machine)
+                [matched(text, row.text)[0] if cuts else text for text in rewrites]
+                for row, rewrites in zip(shown.machine, self._extra(name, source), strict=True)
             ]
             return shown, extra
 
@@ -259,9 +287,3 @@ def _matched(name: str, dataset: Dataset) -> Dataset:
     return Trial(
         name, dataset, Method("none", None), rewrites, [Quality()] * len(rewrites), 0, "matched"
     ).shown
-
-
-def _documents(trial: Trial) -> Iterator[tuple[str, str]]:
-    """`(document, text)` for the human texts, then the originals, then the rewrites."""
-    yield from ((row.document, row.text) for row in (*trial.shown.human, *trial.shown.machine))
-    yield from zip((row.document for row in trial.shown.machine), trial.attacked, strict=True)

@@ -12,11 +12,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from .metrics import Floats, Ints, Sample, rates
 
 DRAWS = 2000
+LEVEL = 0.05
 _MOST_GROUPS = 512  # Beyond this, documents are dealt into groups that are weighted as wholes.
 _MOST_RANKS = 48
 
@@ -92,14 +94,33 @@ class Difference:
     p: float
 
 
+def _p_values(estimates: Floats, draws: Floats) -> Floats:
+    """For each difference, with a row of draws, the two-sided p-value of there being none."""
+    against = (draws * np.sign(estimates)[:, None] <= 0).sum(1)
+    p = 2 * (against + 1) / (draws.shape[1] + 1)
+    # Past the draws' resolution, the normal tail is taken.
+    tail = 2 * ndtr(-np.abs(draws.mean(1)) / np.maximum(draws.std(1), 1e-12))
+    return np.asarray(np.where(against < 5, np.minimum(p, tail), p).clip(max=1))
+
+
 def difference(first: tuple[float, Floats], second: tuple[float, Floats]) -> Difference:
     """The paired difference of two `(estimate, draws)` that come from the same documents."""
     estimate, draws = first[0] - second[0], first[1] - second[1]
-    against = int((draws * np.sign(estimate) <= 0).sum())
-    p = 2 * (against + 1) / (len(draws) + 1)
-    if against < 5 and draws.std() > 0:  # Past the draws' resolution, take the normal tail.
-        p = min(p, 2 * float(ndtr(-abs(draws.mean()) / draws.std())))
-    return Difference(estimate, *interval(draws, estimate), min(p, 1.0))
+    p = float(_p_values(np.array([estimate]), draws[None])[0])
+    return Difference(estimate, *interval(draws, estimate), p)
+
+
+def beats(found: Sequence[tuple[float, Floats]]) -> NDArray[np.bool_]:
+    """`[i, j]`: whether i is surely above j. All pairs count towards Holm's correction."""
+    estimates, draws = (np.array(column) for column in zip(*found, strict=True))
+    p = [
+        value
+        for i in range(len(found))
+        for value in _p_values(estimates[i] - estimates[i + 1 :], draws[i] - draws[i + 1 :])
+    ]
+    differs = np.zeros((len(found), len(found)), dtype=bool)
+    differs[np.triu_indices(len(found), 1)] = np.array(holm(p)) < LEVEL
+    return np.asarray((differs | differs.T) & (estimates[:, None] > estimates))
 
 
 def estimate(sample: Sample, fpr: float) -> tuple[float, Floats]:

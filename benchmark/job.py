@@ -19,7 +19,21 @@ from .quality import Gate
 from .runtime import Runtime
 from .runtime.hub import Hub
 from .runtime.served import Endpoint
+from .suite import Suite
+from .suite import read as read_suite
+from .trial import Trial
 
+_SHAPING = {
+    "models",
+    "quality",
+    "limit",
+    "seed",
+    "folds",
+    "train_dataset",
+    "train_attack",
+    "dtype",
+    "max_tokens",
+}
 Protocol = Literal["as_is", "matched"]
 
 
@@ -31,6 +45,8 @@ def default_cache() -> Path:
 class Settings:
     """The config's top-level keys. conf/config.yaml explains them."""
 
+    suite: str | None
+    suite_attacks: Sequence[str]
     limit: int | None
     seed: int
     fpr: Sequence[float]
@@ -119,6 +135,8 @@ class Job:
     train_datasets: dict[str, Dataset]
     train_attacks: list[Method]
     skipped: list[Skip] = field(default_factory=list)
+    suite: Suite | None = None
+    frozen: list[Trial] = field(default_factory=list)  # The suite's trials.
 
     @classmethod
     def of(cls, config: Config, own: dict[str, list[Method]], data: Method | None = None) -> Job:
@@ -131,9 +149,15 @@ class Job:
         }
         if data:
             chosen["dataset"] = [data]
+        suite = read_suite(settings.suite) if settings.suite else None
+        if suite:
+            given = {word.partition("=")[0].partition(".")[0] for word in config["overrides"]}
+            if fixed := given & {"dataset", "attack", "limit", "protocol", "quality"}:
+                raise UserError(f"a suite fixes the {min(fixed)}, so leave that out")
+            chosen["dataset"] = chosen["attack"] = []
         for group, methods in chosen.items():
             names = [method.name for method in methods]
-            if not names:
+            if not names and not (suite and group != "detector"):
                 raise UserError(f"the run has no {group}; `detectbench list` shows them")
             if twice := [name for name in names if names.count(name) > 1]:
                 raise UserError(f"two {group}s are named {twice[0]}; rename one")
@@ -157,8 +181,23 @@ class Job:
             dict(load(_training_source(config, name), None) for name in settings.train_dataset),
             [build(config, "attack", name) for name in settings.train_attack],
         )
+        if suite:
+            texts = suite.texts(config, settings.data, rt)
+            job.suite, job.frozen = suite, suite.trials(texts.__getitem__, settings.suite_attacks)
+            if settings.train_attack and not settings.train_dataset:
+                raise UserError("with a suite, train_attack needs train_dataset too")
         job._check()
         return job
+
+    def overrides(self, attack: str, detector: str) -> dict[str, str]:
+        """The overrides that this cell depends on, beside the choice of its three options."""
+        own = f"attack.{attack}.", f"detector.{detector}.", "dataset."
+        pairs = (word.partition("=")[::2] for word in self.config["overrides"])
+        return {
+            key: value
+            for key, value in pairs
+            if key.lstrip("+").startswith(own) or key.lstrip("+").partition(".")[0] in _SHAPING
+        }
 
     def applies(self, attack: Method, dataset: Dataset) -> bool:
         replays = getattr(attack.plugin, "replays", False)
@@ -171,7 +210,7 @@ class Job:
         ]
         for plugin in [*plugins, self.gate] if self._changes_texts() else plugins:
             for model, role in models(plugin):
-                if not model.startswith(SERVED):
+                if not model.startswith(SERVED) and role != "holds files":
                     self.rt.hub.fetch(model, weights=role != "tokenises")
 
     def _changes_texts(self) -> bool:

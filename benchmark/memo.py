@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 # (label, number of texts) -> a context that gives a function to call with each count of texts done
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
+NOT_A_NUMBER = "the detector returned"
 _CHUNK_SECONDS = 15.0
 _STREAM_CHUNK = 2048
 _WORTH_A_SHARD = 0.05  # Seconds of work.
@@ -197,5 +198,5 @@ def _checked(value: Any, text: str) -> tuple[float | None, str | None]:
     if value is not None and not isinstance(value, numbers.Real):
         raise UserError(f"it returned {value!r} for {excerpt(text)}; return a number")
     if value is None or not math.isfinite(value):
-        return None, f"the detector returned {value}"
+        return None, f"{NOT_A_NUMBER} {value}"
     return float(value), None

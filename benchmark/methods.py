@@ -151,4 +151,5 @@ def from_file(spec: str, group: str) -> Method:
             raise
     if not hasattr(sys.modules[module_name], name):
         raise UserError(f"{file} defines no {name}; check the name after the colon")
-    return Method(name, adapt(getattr(sys.modules[module_name], name), group))
+    plugin = adapt(getattr(sys.modules[module_name], name), group)
+    return Method(name, plugin, {"file": f"{path.name}:{name}"})

@@ -19,6 +19,7 @@ Model = Annotated[str, "scores"]
 Writer = Annotated[str, "writes"]  # Only its text is used, so it may also be `openai:NAME`.
 LocalWriter = Annotated[str, "writes logits"]
 Tokenizer = Annotated[str, "tokenises"]
+Files = Annotated[str, "holds files"]  # No transformers model: `rt.hub.file` gives its files.
 SERVED = "openai:"
 
 

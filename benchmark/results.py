@@ -1,8 +1,9 @@
 """The results folder. Reports, W&B and the leaderboard read nothing else.
 
-cells/ID.json       a cell's summary, written last
+cells/ID.json           a cell's summary, written last
 cells/ID-HASH.parquet   its per-text scores and quality
-texts/HASH.parquet  a list of texts, shared by all the cells that scored it
+texts/HASH.parquet      a list of texts, shared by all the cells that scored it
+suites/HASH.suite.json  a copy of each suite that was run
 """
 
 from __future__ import annotations
@@ -52,6 +53,7 @@ class Cell:
 
     summary: dict[str, Any]
     folder: Path
+    table: Any = None  # The scores, for a cell that is in no folder.
 
     @property
     def id(self) -> str:
@@ -74,11 +76,18 @@ class Cell:
 
     def scores(self) -> Any:
         """A pyarrow table with one row per text."""
+        if self.table is not None:
+            return self.table
         return _read(self.folder / "cells", self.summary["scores"])
 
     @cached_property
     def samples(self) -> Samples:
         return Samples.of(self.scores())
+
+    def has_texts(self) -> bool:
+        """A submission's cell has none, and neither has one that came from W&B."""
+        names = self.summary.get("texts", {}).values()
+        return bool(names) and all((self.folder / "texts" / name).is_file() for name in names)
 
     def texts(self, kind: str) -> list[str]:
         """The `human`, `original` or `attacked` texts as scored, or each `rewrite` as judged."""
@@ -94,6 +103,10 @@ class Store:
         if not path.exists():
             write_atomic(path, _parquet(pa.table({"text": pa.array(texts, pa.large_string())})))
         return path.name
+
+    def save_suite(self, name: str, data: bytes) -> None:
+        if not (path := self.folder / "suites" / f"{name}.suite.json").exists():
+            write_atomic(path, data)
 
     def save(self, summary: dict[str, Any], scores: Any) -> Cell:
         """Store a cell, in place of an earlier result with its id.

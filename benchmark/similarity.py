@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import ModelUnavailableError, first_line
-from .plugins import Model
+from .plugins import Files, Model
 from .runtime import Runtime
 
 
@@ -40,14 +39,17 @@ class Embedding:
 class PSP:
     """P-SP (Wieting et al., 2022): the cosine of averaged SentencePiece embeddings.
 
-    `folder` holds the authors' `paranmt.model` and `model.para.lc.100.pt`.
+    `weights` is a folder or a hub repository with the authors' two files.
     """
 
-    folder: str
+    weights: Files
     threshold: float = 0.76
 
     def compare(self, pairs: Sequence[tuple[str, str]], rt: Runtime) -> list[float]:
-        pieces, vocabulary, vectors = _load_psp(self.folder)
+        files = (rt.hub.file(self.weights, n) for n in ("paranmt.model", "model.para.lc.100.pt"))
+        if self not in rt.scratch:
+            rt.scratch[self] = _load_psp(*files)
+        pieces, vocabulary, vectors = rt.scratch[self]
 
         def embed(text: str) -> NDArray[Any]:
             found = pieces.encode(text.lower(), out_type=str)
@@ -57,20 +59,18 @@ class PSP:
         return [_cosine(embed(a), embed(b)) for a, b in pairs]
 
 
-@cache
-def _load_psp(folder: str) -> tuple[Any, dict[str, int], NDArray[Any]]:
+def _load_psp(tokenizer: Path, checkpoint: Path) -> tuple[Any, dict[str, int], NDArray[Any]]:
     import sentencepiece
     import torch
 
-    path = Path(folder).expanduser()
     try:
-        pieces = sentencepiece.SentencePieceProcessor(model_file=str(path / "paranmt.model"))
+        pieces = sentencepiece.SentencePieceProcessor(model_file=str(tokenizer))
         # The checkpoint is a pickle. Only tensors, plain data and its options may come out of it.
         with torch.serialization.safe_globals([argparse.Namespace]):
-            saved = torch.load(path / "model.para.lc.100.pt", map_location="cpu", weights_only=True)
+            saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
         return pieces, dict(saved["vocab"]), saved["state_dict"]["embedding.weight"].numpy()
     except Exception as error:
         raise ModelUnavailableError(
-            f"P-SP cannot be loaded from {folder} ({first_line(error)}); "
+            f"P-SP cannot be loaded from {checkpoint.parent} ({first_line(error)}); "
             "it needs paranmt.model and model.para.lc.100.pt"
         ) from error

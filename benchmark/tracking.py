@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 import logging
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -33,19 +32,6 @@ _PRIVATE = {
     "x_save_requirements": False,
     "silent": True,
 }
-
-
-def without_paths(value: Any) -> Any:
-    """Plain data in which each local path is cut down to its last part."""
-    if isinstance(value, Mapping):
-        return {without_paths(key): without_paths(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [without_paths(item) for item in value]
-    if isinstance(value, str) and re.search(r"[/\\]", value):
-        rooted = re.match(r"[/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\]", value)
-        if rooted or os.path.lexists(value):
-            return PurePath(value).name
-    return value
 
 
 @dataclass(frozen=True)
@@ -134,9 +120,7 @@ def _log_cell(run: Any, cell: Cell) -> None:
         }
     )
     curve = np.column_stack(roc(cell.samples.raw))
-    if (
-        len(curve) > _ROC_POINTS
-    ):  # Thinned evenly on the logarithmic axis, so low FPRs keep their detail.
+    if len(curve) > _ROC_POINTS:  # Thinned on the logarithmic axis, so low FPRs keep their detail.
         curve = curve[np.unique(np.geomspace(1, len(curve), _ROC_POINTS).astype(int)) - 1]
     table = wandb.Table(columns=["fpr", "tpr"], data=curve.tolist())
     run.log({"roc": wandb.plot.line(table, "fpr", "tpr", title="ROC")})
@@ -145,3 +129,18 @@ def _log_cell(run: Any, cell: Cell) -> None:
         json.dump(summary, file, indent=1)
     artifact.add_file(str(cell.scores_path), f"cells/{cell.scores_path.name}")
     run.log_artifact(artifact)
+
+
+def download(project: str, folder: Path) -> None:
+    """Put the results that runs sent to `ENTITY/PROJECT` into a results folder, without texts."""
+    Tracker("online").check()
+    import wandb
+
+    try:
+        # Oldest first, so that a cell's latest result stays.
+        for run in wandb.Api().runs(project, {"jobType": "cell"}, order="+created_at"):
+            for artifact in run.logged_artifacts():
+                if artifact.type == "result":
+                    artifact.download(str(folder))
+    except (wandb.Error, ValueError) as error:
+        raise UserError(f"cannot read the W&B project {project} ({first_line(error)})") from error

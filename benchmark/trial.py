@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -40,9 +40,14 @@ class Trial:
     attack: Method
     rewrites: Sequence[Rewrite]
     quality: Sequence[Quality]
-    seconds: float
+    seconds: float | None  # A text. Unknown for rewrites that came with the data.
     protocol: str = "as_is"
-    summary: dict[str, Any] = field(default_factory=dict, init=False)  # Filled by its first cell.
+    summary: dict[str, Any] = field(default_factory=dict, init=False)  # See summaries.py.
+
+    def documents(self) -> Iterator[tuple[str, str]]:
+        """`(document, text)` for the human texts, then the originals, then the rewrites."""
+        yield from ((row.document, row.text) for row in (*self.shown.human, *self.shown.machine))
+        yield from zip((row.document for row in self.shown.machine), self.attacked, strict=True)
 
     @property
     def shown(self) -> Dataset:

@@ -7,6 +7,9 @@ defaults:
   - quality: embedding
   - wandb: disabled
 
+suite: null # Frozen texts and rewrites, in place of dataset= and attack=.
+suite_attacks: [] # Only these of its attacks.
+
 limit: null # Source documents per dataset, as a seeded sample.
 seed: 0
 fpr: [0.05, 0.01]

@@ -1,1 +1,1 @@
-"""Ranking detectors."""
+"""Submissions, the ranking and the site."""

@@ -1,65 +1,149 @@
-"""Detectors ranked by their gated TPR under their worst attack."""
+"""Detectors ranked by their TPR under their worst attack."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Any
 
+import numpy as np
+
+from ..benchmark.intervals import beats, estimate, interval
 from ..benchmark.measures import percent
+from ..benchmark.metrics import Floats, humans_needed, rates
 from ..benchmark.report.labels import Labelled, label
 from ..benchmark.results import Cell
+
+_METRICS = {"raw": "tpr", "gated": "tpr_gated", "clean": "tpr_clean"}
 
 
 @dataclass(frozen=True)
 class Standing:
-    """A detector's place on one dataset. It is `complete` if it met every attack there."""
+    """A detector's place. A control has no rank, and neither has one that missed an attack."""
 
     dataset: str
-    rank: int
+    rank: int | None
     detector: str
     worst_attack: str
-    tpr_gated: float
+    tpr: float
     low: float
     high: float
     tpr_clean: float
+    seconds_per_text: float
     unresolved: bool
     complete: bool
+    control: bool
+
+
+def tpr(cells: Sequence[Cell], fpr: float, kind: str) -> float:
+    """The mean over datasets of the `raw`, `gated` or `clean` TPR."""
+    name = f"{_METRICS[kind]}_at_{percent(fpr)}"
+    return fmean(
+        stored
+        if (stored := c.summary["metrics"].get(name)) is not None
+        else rates(getattr(c.samples, kind), fpr)[0]
+        for c in cells
+    )
+
+
+def _estimate(cells: Sequence[Cell], fpr: float, kind: str) -> tuple[float, Floats]:
+    values, draws = zip(*(estimate(getattr(c.samples, kind), fpr) for c in cells), strict=True)
+    return fmean(values), np.mean(draws, 0)
+
+
+@dataclass(frozen=True)
+class Board:
+    """Cells that may be ranked together: those of one dataset, or of all of a suite's."""
+
+    name: str
+    items: Sequence[Labelled]
+
+    @cached_property
+    def grid(self) -> dict[str, dict[str, list[Cell]]]:
+        """By detector and attack, a cell per dataset. Only attacks met on all their datasets."""
+        datasets = defaultdict(set)
+        found: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
+        for item in self.items:
+            datasets[item.attack].add(item.dataset)
+            found[item.detector][item.attack].append(item.cell)
+        whole = {
+            detector: {a: cells for a, cells in row.items() if len(cells) == len(datasets[a])}
+            for detector, row in found.items()
+        }
+        return {detector: row for detector, row in whole.items() if row}
+
+    @cached_property
+    def attacks(self) -> list[str]:
+        return sorted({item.attack for item in self.items}, key=lambda a: (a != "none", a))
+
+    @cached_property
+    def needed(self) -> set[str]:
+        """The attacks that a detector must have met to be ranked. A control is no attack."""
+        found = {i.attack for i in self.items if not i.cell.is_control("attack")}
+        # A suite's attacks count even if no entry has met them.
+        listed = self.items[0].cell.summary.get("suite", {}).get("attacks", {})
+        datasets = {item.cell.name("dataset") for item in self.items}
+        unmet = {a for name in datasets for a in listed.get(name, ())}
+        return found | unmet - {item.cell.name("attack") for item in self.items}
+
+    def resolves(self, fpr: float) -> bool:
+        return all(i.cell.summary["dataset"]["n_human"] >= humans_needed(fpr) for i in self.items)
+
+    def standings(self, fpr: float, kind: str = "gated") -> list[Standing]:
+        """A rank is one more than the number of detectors that are surely better."""
+        met = {d: [a for a in row if a in self.needed] for d, row in self.grid.items()}
+        worst = {
+            d: min(attacks, key=lambda a: tpr(self.grid[d][a], fpr, kind))
+            for d, attacks in met.items()
+            if attacks
+        }
+        found = {d: _estimate(self.grid[d][a], fpr, kind) for d, a in worst.items()}
+        control = {d: self.grid[d][a][0].is_control("detector") for d, a in worst.items()}
+        complete = {d: self.needed - {"none"} <= set(met[d]) for d in worst}
+        rivals = [d for d in worst if complete[d] and not control[d]]
+        above = beats([found[d] for d in rivals]).sum(0).tolist() if rivals else []
+        ranks = dict(zip(rivals, above, strict=True))
+        standings, rank, resolves = [], 1, self.resolves(fpr)
+        for d in sorted(worst, key=lambda d: (control[d], not complete[d], -found[d][0], d)):
+            rank = max(rank, 1 + ranks.get(d, 0))  # Never above one with a higher figure.
+            clean = self.grid[d].get("none") or self.grid[d][worst[d]]
+            standings.append(
+                Standing(
+                    self.name,
+                    rank if d in ranks and resolves else None,
+                    d,
+                    worst[d],
+                    found[d][0],
+                    *interval(found[d][1], found[d][0]),
+                    tpr(clean, fpr, "clean"),
+                    fmean(cell.summary["seconds_per_text"] for cell in clean),
+                    not resolves,
+                    complete[d],
+                    control[d],
+                )
+            )
+        return standings
+
+
+def by_suite(cells: Sequence[Cell]) -> Iterator[tuple[dict[str, Any] | None, list[Board]]]:
+    """Each suite's boards, and then those of the results outside any suite.
+
+    Results on different texts never share a board, except for the mean over a suite's datasets.
+    """
+    groups = defaultdict(list)
+    for cell in cells:
+        groups[cell.summary.get("suite", {}).get("hash")].append(cell)
+    for key in sorted(groups, key=lambda key: (key is None, -len(groups[key]))):
+        items, datasets = label(groups[key]), defaultdict(list)
+        for item in items:
+            datasets[item.dataset].append(item)
+        boards = [Board(name, own) for name, own in datasets.items()]
+        mean = [Board("all datasets", items)] if key and len(boards) > 1 else []
+        yield groups[key][0].summary.get("suite"), [*mean, *boards]
 
 
 def rank(cells: Sequence[Cell], fpr: float) -> list[Standing]:
-    """Results on different texts are never ranked together. Controls are left out."""
-    at = f"at_{percent(fpr)}"
-    boards: dict[str, dict[str, list[Labelled]]] = defaultdict(lambda: defaultdict(list))
-    for item in label(cells):
-        control = item.cell.is_control("attack") or item.cell.is_control("detector")
-        if f"tpr_{at}" in item.cell.metrics and not control:
-            boards[item.dataset][item.detector].append(item)
-    standings = []
-    for dataset, board in boards.items():
-        attacks = {item.attack for items in board.values() for item in items}
-        worst = {
-            d: min(items, key=lambda i: i.cell.metrics[f"tpr_gated_{at}"])
-            for d, items in board.items()
-        }
-        merit = {
-            d: (len(board[d]) == len(attacks), worst[d].cell.metrics[f"tpr_gated_{at}"])
-            for d in board
-        }
-        for detector in sorted(board, key=merit.__getitem__, reverse=True):
-            metrics = worst[detector].cell.metrics
-            standings.append(
-                Standing(
-                    dataset=dataset,
-                    rank=1 + sum(other > merit[detector] for other in merit.values()),
-                    detector=detector,
-                    worst_attack=worst[detector].attack,
-                    tpr_gated=metrics[f"tpr_gated_{at}"],
-                    low=metrics[f"tpr_gated_{at}_low"],
-                    high=metrics[f"tpr_gated_{at}_high"],
-                    tpr_clean=metrics[f"tpr_clean_{at}"],
-                    unresolved=metrics[f"unresolved_{at}"],
-                    complete=merit[detector][0],
-                )
-            )
-    return standings
+    return [s for _, boards in by_suite(cells) for board in boards for s in board.standings(fpr)]

@@ -14,6 +14,7 @@ from detectbench.attacks.replies import unwrap
 from detectbench.benchmark.language import fold
 from detectbench.benchmark.runtime import Completion
 
+from helpers import pairs
 from plain import scoring, writing
 from tiny import TEXTS
 
@@ -282,8 +283,15 @@ def test_a_target_that_needs_fitting_is_refused(method):
 
 
 def test_results_say_which_detector_an_attack_queried(bench):
-    results = bench(attacks=["adversarial_paraphrase"], detectors=["logrank", "entropy"], data=None)
+    results = bench(attacks=["adversarial_paraphrase"], detectors=["logrank", "entropy"])
     queried, other = results.rows()
     assert (queried["queried_detector"], other["queried_detector"]) == (True, False)
     assert queried["queries"] > 12
     assert "†" in results.table()
+
+
+def test_a_wrapped_attacks_queries_count_too(bench):
+    cell = bench(
+        "attack.chain.attacks=[number,raft]", attacks=["chain", "raft"], data=pairs(2)
+    ).cells[0]
+    assert (cell.name("attack"), cell.summary["queried"]) == ("chain", True)

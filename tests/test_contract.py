@@ -5,8 +5,9 @@ import math
 import pytest
 
 from detectbench import Runtime, Unscorable, list_methods
-from detectbench.benchmark import memo
+from detectbench.benchmark import contract, memo
 from detectbench.benchmark.cache import Table
+from detectbench.benchmark.data.dataset import Dataset
 from detectbench.benchmark.plugins import fit, learns
 
 from tiny import TEXTS
@@ -39,6 +40,13 @@ def test_a_score_is_finite_and_the_same_whatever_the_order_and_batch(detector, r
     fresh = Runtime(device, "float32", batch_tokens=1, batch_rows=2)
     alone = [detector.score([text], fresh)[0] for text in reversed(texts)][::-1]
     assert alone == pytest.approx(together, rel=2e-3, abs=2e-4)
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_it_passes_the_check_that_plugins_get(method, rt, name):
+    dataset = Dataset.parallel(TEXTS[:6], TEXTS[100:106])
+    verdict = contract.check(name, method("detector", name), "detector", dataset, rt)
+    assert verdict.passed, verdict
 
 
 def test_an_odd_text_is_scored_or_has_a_reason(detector, rt):

@@ -7,6 +7,7 @@ import pytest
 import sentencepiece
 import torch
 
+import detectbench
 from detectbench import UserError
 from detectbench.benchmark.language import fold
 from detectbench.benchmark.quality import _rating
@@ -78,7 +79,7 @@ class Payload:
         return open, ("ran", "w")
 
 
-def test_psp_from_weights_in_the_authors_layout(folder):
+def test_psp_from_weights_in_the_authors_layout(folder, rt, paths):
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(["cat dog sun"] * 9), model_writer=(pieces := io.BytesIO()),
         model_type="word", vocab_size=6, minloglevel=2,
@@ -92,11 +93,19 @@ def test_psp_from_weights_in_the_authors_layout(folder):
         (folder / name).mkdir()
         (folder / name / "paranmt.model").write_bytes(pieces.getvalue())
         torch.save(saved | more, folder / name / "model.para.lc.100.pt")
-    found = PSP(str(folder / "good")).compare([("CAT dog", "dog sun"), ("cat", "sun")], None)
+    found = PSP(str(folder / "good")).compare([("CAT dog", "dog sun"), ("cat", "sun")], rt)
     assert found == pytest.approx([0.5**0.5, 0])
     with pytest.raises(UserError, match="P-SP cannot be loaded"):
-        PSP(str(folder / "bad")).compare([("cat", "dog")], None)
+        PSP(str(folder / "bad")).compare([("cat", "dog")], rt)
     assert not (folder / "ran").exists()
+    words = (
+        "quality=psp",
+        "quality.similarity.weights=good",
+        f"quality.language_model={paths['gpt2']}",
+    )
+    data = {"original": ["a"], "sampled": ["cat dog"]}
+    results = detectbench.run(*words, "attack=truncate", "detector=newlines", data=data)
+    assert next(results.rows())["similarity"] == pytest.approx(0.5**0.5)
 
 
 def test_matching_cuts_to_the_shortest_valid_text(bench):

@@ -66,3 +66,12 @@ def test_the_main_job_from_an_installed_copy(repository, folder, paths, source):
     )
     assert len(call(command, "report", "results", "--format", "csv").splitlines()) == 13
     call(command, "report", "results", "--examples", "page.html")
+
+    if source == "wheel":  # A package of plugins, installed beside it.
+        call(
+            *pip, "--python", python, "install", "--no-deps", repository / "docs" / "plugin_package"
+        )
+        assert "How well the text compresses" in call(command, "list", "compression")
+        assert "compression keeps the contract" in call(command, "check", "compression")
+        sweep = "detector=glob(comp*)", "detector.compression.level=1,9", "attack=none"
+        assert "compression (level=9)" in call(command, "run", "-m", *sweep, "cache_dir=cache")

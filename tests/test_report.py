@@ -91,7 +91,7 @@ def test_results_on_different_texts_are_never_ranked_together(bench):
     for count in 20, 21:
         bench(detectors=["newlines", "logrank", size], data=pairs(count))
     standings = detectbench.load("results").ranking()
-    assert len(standings) == 4
+    assert [s.rank is None for s in standings] == [False, False, True] * 2
     assert {s.dataset for s in standings} == {"data (documents=20)", "data (documents=21)"}
 
 

@@ -84,9 +84,9 @@ def test_a_run_per_cell_and_a_ranking(bench, folder):
             "parquet",
         ]
     (ranking,) = [run for run in runs if run["run"].job_type == "ranking"]
-    assert {(r["detector"], r["worst_attack"], r["rank"]) for r in table(ranking)} == {
-        ("logrank", "number", 1)
-    }
+    assert {
+        (r["detector"], r["worst_attack"], r["rank"]) for r in table(ranking) if r["fpr"] == 0.05
+    } == {("logrank", "number", 1)}
 
     staged = [
         path.read_bytes() for path in (folder / "WANDB_DATA_DIR").rglob("*") if path.is_file()

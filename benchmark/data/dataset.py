@@ -31,6 +31,7 @@ class Row:
 class Dataset:
     human: Sequence[Row]
     machine: Sequence[Row]
+    public: bool = False  # Whether a leaderboard may show the texts.
 
     @classmethod
     def parallel(
@@ -80,6 +81,7 @@ class Dataset:
         return Dataset(
             [row for row in self.human if row.document in kept],
             [row for row in self.machine if row.document in kept],
+            self.public,
         )
 
 

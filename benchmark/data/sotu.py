@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -57,7 +57,7 @@ class Sotu:
             pair = matched(text, text[: row["prefix"]] + row["continuation"])
             human.append(pair[0])
             machine.append(pair[1])
-        return Dataset.parallel(human, machine)
+        return replace(Dataset.parallel(human, machine), public=True)
 
 
 def rebuild(out: Path, twins: Twins, documents: int, rt: Runtime) -> None:

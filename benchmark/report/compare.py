@@ -8,13 +8,11 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from ..errors import UserError
-from ..intervals import Difference, difference, estimate, holm
+from ..intervals import LEVEL, Difference, beats, difference, estimate, holm
 from ..measures import percent
 from ..results import Cell
 from .labels import Labelled, label
 from .render import Table
-
-LEVEL = 0.05
 
 
 @dataclass(frozen=True)
@@ -30,16 +28,8 @@ def best(cells: Sequence[Cell], fpr: float, kind: str) -> list[bool]:
     if len(cells) < 2:
         return [False] * len(cells)
     found = [estimate(getattr(cell.samples, kind), fpr) for cell in cells]
-    top = max(found, key=lambda pair: pair[0])
-    # The best was picked by the data, so every pair counts towards the correction.
-    pairs = list(combinations(range(len(found)), 2))
-    adjusted = holm([difference(found[i], found[j]).p for i, j in pairs])
-    beaten = {
-        i if found[j] is top else j
-        for (i, j), p in zip(pairs, adjusted, strict=True)
-        if p < LEVEL and (found[i] is top or found[j] is top)
-    }
-    return [i not in beaten for i in range(len(found))]
+    top = max(range(len(found)), key=lambda i: found[i][0])
+    return [not beaten for beaten in beats(found)[top]]
 
 
 def compare(

@@ -12,7 +12,7 @@ from ..cache import digest
 from ..results import Cell
 
 Settings = Mapping[str, Any]
-_HASHES = ("source", "texts", "_commit")
+_HASHES = ("source", "texts", "suite", "_commit")
 _LONGEST = 40
 
 
@@ -62,13 +62,15 @@ class Labelled:
 
 
 def _settings(cell: Cell, group: str) -> dict[str, Any]:
-    """Of a run's own settings, the gate goes with the attack and the rest with the data."""
+    """Of a run's own settings, the gate goes with the attack and the rest with the data.
+
+    A suite fixes the data, so there the rest can change only the detector.
+    """
     summary = cell.summary
     gate = {key: value for key, value in summary["run"].items() if key.startswith("quality")}
     rest = {key: value for key, value in summary["run"].items() if key not in gate}
-    return (
-        dict(summary[group]["settings"]) | {"dataset": rest, "attack": gate, "detector": {}}[group]
-    )
+    own = {"attack": gate, "detector" if "suite" in summary else "dataset": rest}
+    return dict(summary[group]["settings"]) | own.get(group, {})
 
 
 def label(cells: Sequence[Cell]) -> list[Labelled]:

@@ -279,6 +279,9 @@ class Runtime:
                 )
             self.endpoint.key()
             return
+        if role == "holds files":
+            self.hub.commit(model)
+            return
         weights = role != "tokenises"
         if weights and (parameters := self.hub.parameters(model)):
             dtype = self.precision(model, role.startswith("writes"))

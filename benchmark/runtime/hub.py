@@ -105,6 +105,19 @@ class Hub:
                 ) from error
         return Path(path)
 
+    def file(self, ref: str, name: str) -> Path:
+        """One file of a folder or of a hub repository, downloaded if need be."""
+        from huggingface_hub import hf_hub_download
+
+        if (folder := Path(ref).expanduser()).is_dir():
+            return folder / name
+        try:
+            return Path(hf_hub_download(split(ref)[0], name, revision=self.commit(ref)))
+        except Exception as error:
+            raise ModelUnavailableError(
+                f"{name} cannot be had from {ref} ({first_line(error)})"
+            ) from error
+
     def _whole(self, folder: Path, files: list[str]) -> bool:
         for single in [_SAFE[0], _PICKLED[0]] if self.allow_pickle else [_SAFE[0]]:
             if single in files:

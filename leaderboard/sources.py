@@ -1,0 +1,65 @@
+"""Gathers the cells of a leaderboard from results folders, submissions and W&B projects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..benchmark import suite, tracking
+from ..benchmark.errors import UserError
+from ..benchmark.results import Cell, Store
+from . import submission
+
+WANDB = "wandb:"
+MEASURED = "measured"  # Submissions in a folder of this name were run by the leaderboard's keepers.
+
+
+def suites_in(paths: Sequence[Path]) -> dict[str, suite.Suite]:
+    """By hash, the built-in suites and those among these files or anywhere in these folders."""
+    found = [
+        file
+        for path in (suite.BUILT_IN, *paths)
+        for file in (sorted(path.rglob(f"*{suite.SUFFIX}")) if path.is_dir() else [path])
+        if file.name.endswith(suite.SUFFIX)
+    ]
+    return {each.hash: each for each in map(suite.read, found)}
+
+
+def gather(sources: Sequence[str | Path], scratch: Path) -> list[Cell]:
+    """`scratch` takes what is downloaded, and must last as long as the cells are in use."""
+    paths: list[Path] = []
+    for source in map(str, sources):
+        if source.startswith(WANDB):
+            paths.append(scratch / str(len(paths)))
+            tracking.download(source.removeprefix(WANDB), paths[-1])
+        else:
+            paths.append(Path(source).expanduser())
+        if not paths[-1].exists():
+            raise UserError(f"{source} holds no results or submissions; check its name")
+    suites, files = suites_in(paths), []
+    cells: dict[str, Cell] = {}
+    for path in paths:
+        if (path / "cells").is_dir():
+            cells |= {cell.id: cell for cell in Store(path).load()}
+        else:
+            files += sorted(path.rglob("*.json")) if path.is_dir() else [path]
+    found = list(cells.values())
+    # A name is one entry's alone, so that no entry can stand in for another or add to it.
+    owners = {
+        (c.summary.get("suite", {}).get("hash"), c.name("detector").casefold()): "a result"
+        for c in found
+    }
+    for file in dict.fromkeys(file for file in files if not file.name.endswith(suite.SUFFIX)):
+        data = submission.read_json(file)
+        try:
+            own = submission.to_cells(data, suites, file.parent.name == MEASURED)
+            key = data["suite"], own[0].name("detector").casefold()
+            if key in owners:
+                raise UserError(f"{owners[key]} has its name on this suite too; choose another")
+        except UserError as error:
+            raise UserError(f"{file}: {error}") from error
+        owners[key] = str(file)
+        found += own
+    if not found:
+        raise UserError(f"{', '.join(map(str, sources))} holds no results or submissions")
+    return found

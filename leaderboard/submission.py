@@ -1,0 +1,184 @@
+"""A submission: one file of plain data. Nothing in it is imported, built, resolved or fetched."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from ..benchmark.cells import Scores, result
+from ..benchmark.errors import UserError, first_line
+from ..benchmark.memo import Scored
+from ..benchmark.privacy import without_paths
+from ..benchmark.results import Cell
+from ..benchmark.suite import Suite, text_id
+from .commands import command
+
+FORMAT = 1
+FPRS = (0.05, 0.01)
+LINKS = ("paper", "code", "website")
+MAX_BYTES = 64 << 20
+_LONGEST = {"name": 80, "training_data": 1000, "description": 1000, "command": 4000, "suite": 16}
+Submission = dict[str, Any]
+
+
+def read_json(path: Path) -> Any:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UserError(f"{path} is over {MAX_BYTES >> 20} MB, which no submission needs")
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise UserError(f"{path} cannot be read as JSON ({first_line(error)})") from error
+
+
+def dump(submission: Submission) -> bytes:
+    """A score to a line, so that a review can read the head and skip the rest."""
+    head = json.dumps({k: v for k, v in submission.items() if k != "scores"}, indent=1)
+    rows = ",\n".join(json.dumps(row, separators=(",", ":")) for row in submission["scores"])
+    return f'{head[:-2]},\n "scores": [\n{rows}\n]}}\n'.encode()
+
+
+def from_cells(cells: Sequence[Cell]) -> Submission:
+    """One detector's results on one suite."""
+    scores: dict[str, float | None] = {}
+    for cell in cells:
+        table, humans = cell.scores(), cell.summary["dataset"]["n_human"]
+        texts = [*cell.texts("human"), *cell.texts("attacked"), *cell.texts("original")]
+        values = table["score"].to_pylist() + table["original_score"].to_pylist()[humans:]
+        scores = dict(zip(map(text_id, texts), values, strict=True)) | scores
+    summary = without_paths(cells[0].summary)
+    detector, about = summary["detector"], summary["detector"]["about"]
+    clean = [cell for cell in cells if cell.name("attack") == "none"] or cells
+    return {
+        "suite": summary["suite"]["hash"],
+        "name": detector["name"],
+        "description": about.get("summary", ""),
+        "training_data": about.get("training_data", ""),
+        "command": command(summary),
+        "control": bool(about.get("control")),
+        "seconds_per_text": fmean(cell.summary["seconds_per_text"] for cell in clean),
+        "settings": detector["settings"],
+        "parts": detector["parts"],
+        "attacks": sorted({cell.name("attack") for cell in cells}),
+        "scores": [{"id": key, "score": scores[key]} for key in sorted(scores)],
+    }
+
+
+def _require(holds: Any, message: str) -> None:
+    if not holds:
+        raise UserError(message)
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e308
+
+
+def _is_setting(value: Any) -> bool:
+    items = value if isinstance(value, list) else [value]
+    return all(isinstance(item, str | bool | None) or _is_number(item) for item in items)
+
+
+def _strings(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _check_head(found: Any) -> None:
+    _require(isinstance(found, dict) and "format" in found, "it is not a submission")
+    _require(found["format"] == FORMAT, "this release cannot read its format; upgrade detectbench")
+    for key, longest in _LONGEST.items():
+        value = found.get(key, "")
+        _require(
+            isinstance(value, str) and len(value) <= longest,
+            f"`{key}` must be text of at most {longest} characters",
+        )
+    _require(found.get("name", "").strip(), "it needs a name; pass --name")
+    _require(
+        found.get("training_data", "").strip(),
+        "it must declare its training data; pass --training-data, with `none` if there is none",
+    )
+    links = found.get("links", {})
+    _require(
+        isinstance(links, dict) and set(links) <= set(LINKS), f"`links` may hold {', '.join(LINKS)}"
+    )
+    for key, link in links.items():
+        _require(
+            isinstance(link, str) and re.fullmatch(r"https?://\S{1,500}", link),
+            f"the {key} link must start with https:// or http://",
+        )
+    seconds, settings = found.get("seconds_per_text", 0), found.get("settings", {})
+    _require(_is_number(seconds) and seconds >= 0, "`seconds_per_text` must be a number, 0 or more")
+    flat = isinstance(settings, dict) and all(map(_is_setting, settings.values()))
+    _require(
+        flat and len(json.dumps(settings)) < 20_000,
+        "`settings` must be a short object of text, finite numbers and lists of them",
+    )
+    _require(
+        all(_strings(found.get(key, [])) for key in ("attacks", "parts")),
+        "`attacks` and `parts` must be lists of text",
+    )
+
+
+def _check_scores(rows: Any, wanted: set[str]) -> dict[str, float | None]:
+    _require(isinstance(rows, list), "its scores must be a list of objects with `id` and `score`")
+    for number, row in enumerate(rows, 1):
+        shaped = isinstance(row, dict) and isinstance(row.get("id"), str) and "score" in row
+        _require(shaped, f"score {number} needs an `id` as text, and a `score`")
+        _require(
+            row["score"] is None or _is_number(row["score"]),
+            f"the score of {row['id'][:40]!r} is {str(row['score'])[:40]!r}; give a finite number, "
+            "or null if the text cannot be scored",
+        )
+    counts = Counter(row["id"] for row in rows)
+    faults = {
+        "missing": wanted - counts.keys(),
+        "repeated": {key for key, count in counts.items() if count > 1},
+        "unknown": counts.keys() - wanted,
+    }
+    found = [
+        f"{len(ids)} {kind}, such as {', '.join(repr(key[:40]) for key in sorted(ids)[:3])}"
+        for kind, ids in faults.items()
+        if ids
+    ]
+    _require(not found, f"its ids are not the suite's: {'; '.join(found)}")
+    _require(any(row["score"] is not None for row in rows), "it scores no text")
+    return {row["id"]: None if row["score"] is None else float(row["score"]) for row in rows}
+
+
+def to_cells(found: Any, suites: Mapping[str, Suite], measured: bool = False) -> list[Cell]:
+    """Check a submission, and work out every metric from its scores. Stated metrics are ignored."""
+    _check_head(found)
+    _require(
+        found.get("suite") in suites,
+        f"its suite, {found.get('suite')}, is not at hand; name the suite's file too",
+    )
+    suite, attacks = suites[found["suite"]], found.get("attacks", [])
+    scores = _check_scores(found.get("scores"), suite.ids(attacks))
+    detector = {
+        "name": found["name"].strip(),
+        "settings": found.get("settings", {}),
+        "models": {},
+        "parts": found.get("parts", []),
+        "about": {
+            "summary": found.get("description", ""),
+            "training_data": found["training_data"],
+            "links": found.get("links", {}),
+            "command": found.get("command", ""),
+            "control": found.get("control") is True,
+            "self_reported": not measured,
+        },
+    }
+    seconds, cells = float(found.get("seconds_per_text", 0)), []
+    for trial in suite.trials(str, attacks):
+        scored = [
+            Scored(
+                scores[key], "no score was given" if scores[key] is None else None, False, seconds
+            )
+            for _, key in trial.documents()
+        ]
+        summary, table = result(trial, detector, Scores.of(trial, scored), {}, FPRS)
+        cells.append(Cell(summary, Path(), table))
+    return cells
