@@ -48,7 +48,7 @@ def parser() -> argparse.ArgumentParser:
         "-m", "--multirun", action="store_true", help="sweep over comma-separated values"
     )
     run.add_argument(
-        "--data", metavar="FILE", help="your texts: CSV, TSV, JSON, JSON Lines or Parquet"
+        "--data", metavar="FILE", help="your texts: a table, JSON, or a folder of text files"
     )
     for group in "detector", "attack":
         run.add_argument(

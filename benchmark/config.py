@@ -20,7 +20,7 @@ from .errors import UserError, first_line
 
 MODULE = "detectbench.conf"
 GROUPS = ("dataset", "attack", "detector")
-TEMPLATES = ("classifier",)  # Options that mean nothing until the user names a model.
+TEMPLATES = ("classifier", "stored")  # Options for a user's own model or data, which `all` omits.
 Config = dict[str, Any]
 
 

@@ -20,6 +20,11 @@ _REFUSAL = re.compile(
     r"|re(?:writ|phras)|paraphras|language model)",
     re.IGNORECASE,
 )
+# Words of an instruction to rewrite. INPUT and OUTPUT, in capitals, are those of CoPA's prompt.
+_ECHO = re.compile(
+    r"\b(?:INPUT|OUTPUT)\b"
+    r"|(?i:\b(?:re(?:write|phrase)|paraphrase) (?:the following|this|it in)\b|repeat the following)"
+)
 _JUDGE_PROMPT = """\
 Rate a rewrite of a text on two scales, each from 1 (worst) to 5 (best).
 Fluency: the rewrite reads as natural, grammatical English.
@@ -146,6 +151,7 @@ class Gate:
             "empty": not rewrite,
             "refusal": _REFUSAL.search(rewrite[:300]) and not _REFUSAL.search(original),
             "preamble": PREAMBLE.match(rewrite) and not PREAMBLE.match(original),
+            "echoes the prompt": _ECHO.search(rewrite) and not _ECHO.search(original),
             "loop": repetition(rewrite) > repetition(original) + self.max_repetition,
             "too short": quality.length_ratio < self.min_length_ratio,
             "too long": quality.length_ratio > self.max_length_ratio,

@@ -99,6 +99,7 @@ def test_all_runs_every_pair_and_lists_what_it_cannot(cli, paths, folder, monkey
         for group in ("attack", "detector")
     }
     names["detector"].remove("classifier")
+    names["attack"].remove("stored")
     words = tiny.overrides(paths, names["attack"], names["detector"])
     words = [w for w in words if not w.startswith(("attack=", "detector=", "attack.dipper"))]
     for chosen, count in [

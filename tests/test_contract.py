@@ -13,7 +13,8 @@ from detectbench.benchmark.plugins import fit, learns
 from tiny import TEXTS
 
 DETECTORS = [entry.name for entry in list_methods() if entry.group == "detector"]
-ATTACKS = [e.name for e in list_methods() if e.group == "attack" and e.name != "copa_published"]
+REPLAYS = "copa_published", "stored"
+ATTACKS = [e.name for e in list_methods() if e.group == "attack" and e.name not in REPLAYS]
 NORMAL = [TEXTS[0], TEXTS[1] + " " + TEXTS[2], TEXTS[3] + " Then came a short one, in 1984."]
 SPECIAL = f"{TEXTS[4]} <|endoftext|> </s> <mask> <extra_id_0> {TEXTS[5]}"
 ODD = ["", "   ", "word", "🙂🙂🙂", "\u200b", " a", "a b", "x" * 300, "你好，世界。", "a " * 40]

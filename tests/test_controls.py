@@ -33,6 +33,8 @@ def marked_data():
         (lambda text: " \u200b", "empty"),
         (lambda text: f"I'm sorry, but I can't help with that. {text[:-2]}", "refusal"),
         (lambda text: f"Sure, here is the text: {text[:-2]}", "preamble"),
+        (lambda text: f"Hey! Rewritten INPUT is {text[:-2]}", "echoes the prompt"),
+        (lambda text: f"Help me rephrase it in human style. {text[:-2]}", "echoes the prompt"),
         (lambda text: text[:60] * 5, "loop"),
         (lambda text: text[:60], "too short"),
         (lambda text: " ".join([text[:-2], *TEXTS[:3]]), "too long"),

@@ -11,13 +11,16 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import datasets
+import openpyxl
 import pandas as pd
 import pytest
 
 import detectbench
 from detectbench import UserError
+from detectbench.benchmark.data import records
 from detectbench.benchmark.data.dataset import Dataset, Row
 from detectbench.benchmark.data.files import File
+from detectbench.benchmark.data.layouts import Columns
 from detectbench.benchmark.data.published import Published
 from detectbench.benchmark.data.sotu import Sotu
 
@@ -82,6 +85,71 @@ def test_any_text_survives_any_form(folder, seed):
         assert load(folder / name) == [HUMAN, machine], name
 
 
+def test_a_workbook(folder):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes, on a sheet of their own"])
+    sheet = book.create_sheet()
+    for row in ["My data"], [], [None, "Text ", "Label"], [], [None, 1984, "AI"]:
+        sheet.append(row)
+    for text, label in rows(["007", *EXOTIC]):
+        sheet.append([None, text.replace("\r", "_x000D_"), label])  # As Excel stores a return.
+    book.save(folder / "a.xlsx")
+    assert load(folder / "a.xlsx") == [HUMAN, ["1984", "007", *EXOTIC]]
+
+
+def test_a_folder_of_text_files(folder):
+    for label, texts, encoding in (
+        ("Human", HUMAN, "cp1252"),
+        ("machine", [*EXOTIC[:2], ""], "utf-16"),
+    ):
+        (place := folder / "data" / label).mkdir(parents=True)
+        (place / ".DS_Store").write_bytes(b"\0\1")
+        for number, text in enumerate(texts):
+            (place / f"{number}.txt").write_bytes(text.encode(encoding))
+    assert load(folder / "data") == [HUMAN, [*EXOTIC[:2], ""]]
+    assert File(path="data").load(folder, None).paired
+    (place / "essay.docx").touch()
+    with pytest.raises(UserError, match=r"machine/essay\.docx is not a \.txt"):
+        load(folder / "data")
+
+
+def layout(objects, **options):
+    found = Columns(**options).dataset(records.from_objects(objects))
+    return [
+        [(r.text, r.document, r.domain, r.published) for r in c]
+        for c in (found.human, found.machine)
+    ]
+
+
+def test_raids_layout(caplog):
+    names = "id", "adv_source_id", "source_id", "model", "attack", "domain", "generation"
+    raid = [
+        dict(zip(names, row.split(), strict=True))
+        for row in (
+            "h h h human none news H",
+            "m m h gpt4 none news M",
+            "x m h gpt4 number news M2",
+            "y h h human number news H2",
+        )
+    ]
+    assert layout(raid) == [[("H", "h", "news", None)], [("M", "h", "news", None)]]
+    assert "2 rows that RAID has attacked are left out" in caplog.text
+    assert layout(raid, stored_attack="number")[1] == [("M", "h", "news", "M2")]
+    with pytest.raises(UserError, match="its attacks are number"):
+        layout(raid, stored_attack="synonym")
+
+
+def test_hc3s_and_m4s_layouts(folder):
+    hc3 = {"question": "Q", "human_answers": ["a", "b"], "chatgpt_answers": ["c"], "source": "law"}
+    (folder / "one.jsonl").write_text(json.dumps(hc3))
+    assert load(folder / "one.jsonl") == [["a", "b"], ["c"]]
+    assert layout([hc3, hc3])[1] == [("c", "0", "law", None), ("c", "1", "law", None)]
+    m4 = [{"human_text": "h", "machine_text": m, "source": "wiki", "source_ID": 7} for m in "xy"]
+    assert layout(m4) == [
+        [(text, "wiki 7", "wiki", None) for text in texts] for texts in ("h", "xy")
+    ]
+
+
 def test_parquet_and_big_endian(folder):
     pd.DataFrame(rows(EXOTIC), columns=["text", "label"]).to_parquet(folder / "a.parquet")
     (folder / "a.csv").write_bytes(
@@ -123,6 +191,7 @@ def test_labels(folder, labels, machine_label):
         ("a.json", '{"original": ["a", "b"], "sampled": ["c"]}', "original has 2, sampled has 1"),
         ("a.json", "[" * 200_000, "nested too deeply"),
         ("a.parquet", "text,label", "not a Parquet file"),
+        ("a.xlsx", "text,label", "not an xlsx workbook"),
         ("a.doc", "text,label", "extension is not one of"),
     ],
     ids=lambda value: value[:24],

@@ -7,9 +7,11 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import charset_normalizer
 
@@ -20,6 +22,7 @@ Record = tuple[str, Mapping[str, Any]]
 IsHeader = Callable[[list[str]], bool]
 
 MAX_CHARACTERS = 1_000_000
+MAX_ROWS = 50_000_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEADER_WITHIN = 20  # Lines of title that may stand above the header.
 
@@ -84,7 +87,8 @@ def _json(path: Path, _: IsHeader) -> Iterator[Record]:
         return (_record(f"line {n}", _parse(line, n)) for n, line in lines)
     document = _parse(text) if lines else []
     if isinstance(document, Mapping):
-        parallel = sum(isinstance(value, list) for value in document.values()) > 1
+        lists = {key(name) for name, value in document.items() if isinstance(value, list)}
+        parallel = len(lists) > 1 and "human_answers" not in lists  # HC3's rows hold lists.
         return from_columns(document) if parallel else from_objects([document])
     return from_objects(document if isinstance(document, list) else [document], "item")
 
@@ -157,6 +161,59 @@ def _parquet(path: Path, _: IsHeader) -> Iterator[Record]:
         raise UserError(f"it is not a Parquet file ({first_line(error)})") from error
 
 
+def _workbook(path: Path, is_header: IsHeader) -> Iterator[Record]:
+    """The first sheet that has a header. A cell that holds a number is read as its digits."""
+    import openpyxl
+    from openpyxl.utils.escape import unescape
+
+    def cells(row: tuple[Any, ...]) -> list[str]:
+        return ["" if value is None else unescape(str(value)) for value in row]
+
+    try:
+        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
+    except (BadZipFile, KeyError, ValueError) as error:
+        raise UserError(f"it is not an xlsx workbook ({first_line(error)})") from error
+    with closing(book):
+        first: list[str] = []
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # Some programs state a wrong size, which would drop rows.
+            rows = ((f"row {n}", cells(row)) for n, row in enumerate(sheet.values, 1))
+            for _, row in islice(rows, _HEADER_WITHIN):
+                if is_header(header := [*map(key, row)]):
+                    yield from _table(
+                        ((w, r + [""] * (len(header) - len(r))) for w, r in rows), header
+                    )
+                    return
+                first = first or [name for name in header if name]
+        yield from [("row 1", dict.fromkeys(first))] if first else []
+
+
+def _folder(path: Path) -> Iterator[Record]:
+    """Text files under human/ and machine/. Two with the same name share a document."""
+    classes = [
+        part for part in sorted(path.iterdir()) if part.is_dir() and part.name[0] not in "._"
+    ]
+    if not classes:
+        raise UserError("a folder needs human/ and machine/ in it, with a text to a file")
+    for part in classes:
+        for file in sorted(part.rglob("*")):
+            name = file.relative_to(part)
+            if file.is_dir() or any(step.startswith(".") for step in name.parts):
+                continue
+            where = str(file.relative_to(path))
+            if file.suffix.lower() in (".txt", ".md", ""):
+                try:
+                    text = decode(file)
+                except UserError as error:
+                    raise UserError(f"{where}: {error}") from error
+                yield (
+                    where,
+                    {"text": text, "label": part.name, "id": name.with_suffix("").as_posix()},
+                )
+            elif key(file.name) not in ("thumbs.db", "desktop.ini"):
+                raise UserError(f"{where} is not a .txt or .md file; convert it, or move it out")
+
+
 _READERS = {
     ".csv": _delimited,
     ".tsv": _delimited,
@@ -165,10 +222,13 @@ _READERS = {
     ".jsonl": _json,
     ".ndjson": _json,
     ".parquet": _parquet,
+    ".xlsx": _workbook,
 }
 
 
 def read(path: Path, is_header: IsHeader) -> Iterator[Record]:
+    if path.is_dir():
+        return _folder(path)
     if not path.is_file():
         raise UserError("there is no such file; check the path")
     if path.suffix.lower() not in _READERS:

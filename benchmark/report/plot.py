@@ -17,6 +17,8 @@ from .rows import fprs
 
 _COLUMNS = 4
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d"]
+_FINE = (0.05, 0.2)
+_TICKS = (1e-5, 1e-4, 1e-3, 0.01, *_FINE, 1)
 _LINES = ["-", "--", ":", "-."]
 
 
@@ -63,6 +65,7 @@ def plot_roc(cells: Sequence[Cell], path: Path) -> None:
                 xlabel="False-positive rate",
             )
             axes.set_ylabel("True-positive rate" if number % columns == 0 else "")
+            axes.set_xticks([x for x in _TICKS if left <= x and (left > 1e-3 or x not in _FINE)])
             axes.xaxis.set_minor_locator(NullLocator())
             for axis in axes.xaxis, axes.yaxis:
                 axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%"))

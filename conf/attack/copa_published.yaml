@@ -1,5 +1,5 @@
 copa_published:
-  _target_: detectbench.attacks.copa_published.Published
+  _target_: detectbench.attacks.stored.Stored
   about:
     summary: >-
       The CoPA authors' own rewrites, by Qwen2.5-72B-Instruct, replayed from the dataset.

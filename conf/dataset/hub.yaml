@@ -10,5 +10,6 @@ hub:
   document: document
   domain: domain
   machine_label: null
+  stored_attack: null # In RAID's layout, the attack whose rows attack=stored replays.
   about:
     summary: A labelled dataset that the `datasets` library can load.

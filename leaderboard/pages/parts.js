@@ -105,7 +105,7 @@ async function curves(named, fprs, target) {
   const least = fprs.find((_, i) => named.some(([, y]) => y[i] !== null)) || 0.01;
   const layout = {
     margin: { t: 10, r: 20, l: 60, b: 50 }, font: { family: "system-ui, sans-serif" },
-    legend: { orientation: "h", y: -0.16 }, showlegend: true, hovermode: "x unified",
+    legend: { orientation: "h", y: 1.02, yanchor: "bottom" }, showlegend: true, hovermode: "x unified",
     xaxis: {
       title: { text: "False-positive rate" }, type: "log", range: [Math.log10(least), 0], fixedrange: true,
       tickvals: ticks, ticktext: ticks.map((x) => `${100 * x}%`), hoverformat: ".2%",

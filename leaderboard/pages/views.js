@@ -131,7 +131,7 @@ async function roc(chosen) {
     element("h2", {}, "ROC curves"),
     choice("attack", "Attack", names.map((name) => [name, name]), attack),
     await curves(named, index.curve, fpr / 100),
-    note(`The first ${MOST_CURVES} detectors that match the search are drawn. A curve starts at the lowest rate that the human texts resolve.`),
+    note(`The first ${MOST_CURVES} detectors that match the search are drawn. Curves are read at ten rates a decade, from the lowest that the human texts resolve.`),
   ];
 }
 

@@ -1,4 +1,4 @@
-"""The rewrites that CoPA's authors published with their data."""
+"""Rewrites that came with the data, such as those that CoPA's authors published."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,10 +9,10 @@ from ..benchmark.runtime import Runtime
 
 
 @dataclass(frozen=True)
-class Published:
-    """Stands for a dataset's `paraphrased` list, which the harness replays row by row."""
+class Stored:
+    """Stands for a dataset's own rewrites, which the harness replays row by row."""
 
     replays: ClassVar[bool] = True
 
     def rewrite(self, texts: Sequence[str], rt: Runtime) -> list[str]:
-        raise UserError("copa_published replays stored rewrites, so another attack cannot wrap it")
+        raise UserError("stored rewrites are replayed, so another attack cannot wrap them")
