@@ -111,6 +111,7 @@ def _add_sharing(commands: Any) -> None:
     freeze.add_argument("out", metavar="NAME.suite.json")
     freeze.add_argument("overrides", nargs="*", metavar="OVERRIDE")
     freeze.add_argument("--data", metavar="FILE")
+    freeze.add_argument("--lean", action="store_true", help="store no text that can be rebuilt")
     freeze.add_argument("--attack", metavar="FILE.py:NAME", action="append", default=[])
 
     export = commands.add_parser("export", help="write a suite's texts, to score them elsewhere")

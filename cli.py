@@ -137,7 +137,11 @@ def _build_dataset(args: argparse.Namespace) -> None:
 def _freeze(args: argparse.Namespace) -> None:
     from . import sharing
 
-    print(sharing.freeze(args.out, *args.overrides, data=args.data, attacks=args.attack))
+    print(
+        sharing.freeze(
+            args.out, *args.overrides, data=args.data, attacks=args.attack, lean=args.lean
+        )
+    )
 
 
 def _export(args: argparse.Namespace) -> None:

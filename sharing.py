@@ -18,7 +18,9 @@ from .benchmark.report.labels import label
 from .leaderboard import raid, site, sources, submission
 
 
-def freeze(out: str | Path, *overrides: str, data: Any = None, attacks: Plugins = ()) -> str:
+def freeze(
+    out: str | Path, *overrides: str, data: Any = None, attacks: Plugins = (), lean: bool = False
+) -> str:
     """Run the attacks and the gate, and write a suite to `NAME.suite.json`. Returns its hash."""
     path, given = Path(out).expanduser(), Given(data, (), attacks)
     if not path.name.endswith(suite.SUFFIX):
@@ -31,7 +33,7 @@ def freeze(out: str | Path, *overrides: str, data: Any = None, attacks: Plugins 
     for failure in grid.outcome.failures:
         raise UserError(f"{failure.what} failed: {failure.message}")
     name = path.name.removesuffix(suite.SUFFIX)
-    frozen = suite.freeze(name, trials, job.config, job.settings.data, job.rt)
+    frozen = suite.freeze(name, trials, job.config, job.settings.data, job.rt, lean)
     write_atomic(path, frozen.dump())
     return frozen.hash
 

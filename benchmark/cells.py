@@ -21,9 +21,10 @@ from .job import Job
 from .measures import Samples, measure
 from .memo import Scored
 from .methods import Method
+from .plugins import learns
 from .results import FORMAT, Cell, Store
 from .summaries import of_method
-from .trial import Trial
+from .trial import Trial, dataset_fingerprint
 
 log = logging.getLogger(__name__)
 _PACKAGES = ("detectbench", "torch", "transformers", "numpy", "scikit-learn")
@@ -34,22 +35,20 @@ class Scores:
     human: Sequence[Scored]
     original: Sequence[Scored]
     attacked: Sequence[Scored]
-    training: Sequence[Sequence[str]] = ()  # The keys of the folds, for a fitted detector.
 
     @classmethod
-    def of(
-        cls, trial: Trial, scored: Sequence[Scored], training: Sequence[Sequence[str]] = ()
-    ) -> Scores:
+    def of(cls, trial: Trial, scored: Sequence[Scored]) -> Scores:
         """From the scores of the human texts, the originals and the rewrites, in that order."""
         h, m = len(trial.shown.human), len(trial.shown.machine)
-        return cls(scored[:h], scored[h : h + m], scored[h + m :], training)
+        return cls(scored[:h], scored[h : h + m], scored[h + m :])
 
 
 def make_cell(job: Job, store: Store, trial: Trial, method: Method, scores: Scores) -> Cell:
     _note_unscorable(trial, method, [*scores.human, *scores.attacked])
     detector = of_method(method, job.rt)
-    if scores.training:
-        others = {"train_dataset": list(job.train_datasets), "train_texts": digest(scores.training)}
+    if learns(method.plugin):
+        texts = [*map(dataset_fingerprint, job.train_datasets.values())]
+        others = {"train_dataset": list(job.train_datasets), "train_texts": texts}
         detector["settings"] |= others if job.train_datasets else {"folds": job.settings.folds}
         for attack in job.train_attacks:
             name = f"train_attack.{attack.name}"
@@ -85,7 +84,7 @@ def result(
     named = [[summary[key]["name"], summary[key]["settings"]] for key in GROUPS]
     return summary | {
         "format": FORMAT,
-        "id": digest([named, summary["protocol"], summary["run"], summary["replayed"]])[:16],
+        "id": digest([named, summary["protocol"], summary["run"]])[:16],
         "queried": not set(detector["parts"]).isdisjoint(summary["attack"]["targets"]),
         "unscorable": dict(Counter(s.reason for s in shown if s.reason)),
         "cut": {

@@ -233,9 +233,7 @@ class Grid:
                 label = f"{detector.name}, fold {number} of {len(folds)}"
                 self._score_all(self._fitted(detector, fold), table, todo, label)
             scored.update(zip(held, memo.scored(table, held.values()), strict=True))
-        return Scores.of(
-            trial, [scored[i] for i in range(len(documents))], [fold.key for fold in folds]
-        )
+        return Scores.of(trial, [scored[i] for i in range(len(documents))])
 
     def _fitted(self, detector: Method, fold: Fold) -> Detector:
         """The fold's detector. It is kept while its family runs, since attacks share folds."""

@@ -147,9 +147,9 @@ def _rebuilt(
 
 
 def freeze(
-    name: str, trials: Sequence[Trial], config: Config, data_dir: Path, rt: Runtime
+    name: str, trials: Sequence[Trial], config: Config, data_dir: Path, rt: Runtime, lean: bool
 ) -> Suite:
-    """The trials, as detectors are shown them. Each has its `summary`."""
+    """The trials, as detectors are shown them. `lean` leaves out the texts that can be rebuilt."""
     lists: dict[str, Any] = {}
 
     def listed(rows: Iterable[Row]) -> str:
@@ -189,6 +189,7 @@ def freeze(
             filter(_needs_no_model, {t.attack.name for t in trials} & known["attack"])
         ),
     }
+    recipe = recipe if lean else {**recipe, "datasets": [], "attacks": []}
     stored = {text for trial in trials for _, text in trial.documents()}
     stored.difference_update(_rebuilt(recipe, config, data_dir, rt))
     data = {"format": FORMAT, "name": name, "rebuilt": recipe, "lists": lists, "trials": frozen}

@@ -17,7 +17,7 @@ from .plugins import split
 from .quality import Gate
 from .runtime import Runtime
 from .surface import shortcuts
-from .trial import Trial, fingerprint, rows_fingerprint
+from .trial import Trial, dataset_fingerprint
 
 
 def of_method(method: Method, rt: Runtime) -> dict[str, Any]:
@@ -37,13 +37,12 @@ def of_trial(trial: Trial, gate: Gate, rt: Runtime) -> dict[str, Any]:
     """What all of a trial's cells have in common."""
     source, shown = trial.source, trial.shown
     changed = not all(quality.unchanged for quality in trial.quality)
-    replays = getattr(trial.attack.plugin, "replays", False)
     return {
         "dataset": {
             "name": trial.name,
             "settings": {
                 "documents": len({row.document for row in (*shown.human, *shown.machine)}),
-                "texts": digest([*map(rows_fingerprint, (source.human, source.machine))])[:16],
+                "texts": dataset_fingerprint(source),
             },
             "n_human": len(shown.human),
             "n_machine": len(shown.machine),
@@ -51,7 +50,6 @@ def of_trial(trial: Trial, gate: Gate, rt: Runtime) -> dict[str, Any]:
             "shortcuts": shortcuts(shown),
         },
         "attack": of_method(trial.attack, rt),
-        "replayed": fingerprint(r.text for r in trial.rewrites) if replays else None,
         "quality": _quality(trial),
         "protocol": trial.protocol,
         "run": flat(describe(gate, rt), "quality") if changed else {},

@@ -6,9 +6,10 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
-from .data.dataset import Dataset, Row
+from .data.dataset import Dataset
 from .data.twins import matched
 from .methods import Method
 from .plugins import Rewrite
@@ -25,10 +26,10 @@ def fingerprint(texts: Iterable[str]) -> str:
     return state.hexdigest()[:32]
 
 
-def rows_fingerprint(rows: Iterable[Row]) -> str:
-    return fingerprint(
-        part for row in rows for part in (row.id, row.document, row.domain, row.text)
-    )
+def dataset_fingerprint(dataset: Dataset) -> str:
+    rows = (*dataset.human, *dataset.machine)
+    parts = (p for r in rows for p in (r.id, r.document, r.domain, r.text, r.published or ""))
+    return fingerprint(chain([str(len(dataset.human))], parts))[:16]
 
 
 @dataclass(frozen=True)

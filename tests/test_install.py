@@ -1,5 +1,7 @@
 """Installed outside the checkout, the main job runs from any folder."""
 
+import re
+import shlex
 import shutil
 import site
 import subprocess
@@ -42,6 +44,24 @@ def repository(tmp_path_factory):
     return copy
 
 
+def follow_the_docs(command, folder, paths):
+    """The path from a function to a ranked entry, as the docs give it."""
+
+    def blocks(language, page):
+        return re.findall(
+            f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL
+        )
+
+    (folder / "mine.py").write_text(blocks("python", "plugins.md")[0])
+    for line in blocks("sh", "leaderboard.md")[1].splitlines():
+        words = shlex.split(line)[1:]
+        own = {"freeze": [*tiny.overrides(paths), "cache_dir=cache"], "run": ["cache_dir=cache"]}
+        call(command, *words, *own.get(words[0], []))
+    ranking = (folder / "site" / "downloads" / "0-0-5-gated.csv").read_text()
+    assert "sotu,1,Long words," in ranking
+    assert (folder / "site" / "app.js").is_file()
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_main_job_from_an_installed_copy(repository, folder, paths, source):
     pip, wanted = (sys.executable, "-m", "pip", "-q"), f"git+{repository.as_uri()}"
@@ -67,7 +87,8 @@ def test_the_main_job_from_an_installed_copy(repository, folder, paths, source):
     assert len(call(command, "report", "results", "--format", "csv").splitlines()) == 13
     call(command, "report", "results", "--examples", "page.html")
 
-    if source == "wheel":  # A package of plugins, installed beside it.
+    if source == "wheel":
+        follow_the_docs(command, folder, paths)
         call(
             *pip, "--python", python, "install", "--no-deps", repository / "docs" / "plugin_package"
         )

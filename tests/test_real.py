@@ -64,6 +64,15 @@ def test_newlines_alone_separate_the_published_data(data_dir):
     assert "SHORTCUT in xsum: one surface feature, newlines" in results.table()
 
 
+def test_the_other_source_models(data_dir):
+    words = "dataset=[xsum_gpt4,xsum_gemini]", "attack=none", "detector=newlines"
+    results = detectbench.run(*words, f"data_dir={data_dir}", progress=False)
+    assert [(row["n_human"], row["n_machine"]) for row in results.rows()] == [
+        (150, 150),
+        (131, 131),
+    ]
+
+
 def test_gpt2_in_bfloat16_stays_close(device):
     detector = built("detector", "likelihood")
     lm = Plain.load(Runtime().hub.fetch(detector.model))

@@ -23,10 +23,17 @@ from detectbench.attacks.raidar_a import RaidarA
 from detectbench.benchmark.cache import Cache
 from detectbench.benchmark.runtime import Sampling
 from detectbench.detectors import dna_gpt
+from detectbench.detectors.ada_detectgpt import AdaDetectGPT
+from detectbench.detectors.binoculars import Binoculars
+from detectbench.detectors.dna_detectllm import DNADetectLLM
 from detectbench.detectors.entropy import Entropy
 from detectbench.detectors.fast_detectgpt import FastDetectGPT
+from detectbench.detectors.gltr import GLTR
+from detectbench.detectors.lastde import Lastde
 from detectbench.detectors.likelihood import Likelihood
 from detectbench.detectors.logrank import LogRank
+from detectbench.detectors.lrr import LRR
+from detectbench.detectors.rank import Rank
 from detectbench.detectors.tocsin import TOCSIN
 from speed.setups import SETUPS, Setup
 
@@ -96,6 +103,30 @@ class Bench:
         )
         floor = 2 * weights * (fmean(tokens) - 1) / (rate := 4 * size**3 / product)
         self.show("Its matrix products alone", floor, seconds, f"at {rate / 1e9:,.0f} GFLOP/s")
+
+    def sharing(self):
+        """What ten more statistic-based detectors add to one."""
+        s, rt, model = self.setup, self.setup.rt, self.setup.names["scorer"]
+        more = [
+            kind(model) for kind in (Likelihood, Rank, Entropy, LRR, GLTR, FastDetectGPT, Lastde)
+        ]
+        more += [Binoculars(model, model), DNADetectLLM(model, model)]
+        ada = AdaDetectGPT(model)
+
+        def one(texts):
+            return LogRank(model).score(texts, rt)
+
+        def eleven(texts):
+            rt.begin_chunk(texts, ada.needs)
+            return one(texts), [d.score(texts, rt) for d in more], ada.features(texts, rt)
+
+        self.timed(eleven, s.texts[-1:])
+        turns = [[self.timed(f, s.texts[: s.scored // 2])[0] for f in (eleven, one)] for _ in "..."]
+        self.show(
+            "Eleven detectors' time against LogRank's",
+            *map(min, zip(*turns, strict=True)),
+            "lower is better",
+        )
 
     def tocsin(self):
         s, rt = self.setup, self.setup.rt
@@ -175,5 +206,5 @@ if __name__ == "__main__":
     bench = Bench(SETUPS[sys.argv[1]]())
     print(bench.setup.describe())
     print("\n| Work | Plain, s/text | Ours, s/text | Ratio | |\n|---|--:|--:|--:|---|")
-    for row in sys.argv[2:] or ["scoring", "tocsin", "paraphrase", "dna_gpt"]:
+    for row in sys.argv[2:] or ["scoring", "sharing", "tocsin", "paraphrase", "dna_gpt"]:
         getattr(bench, row)()
