@@ -1,6 +1,7 @@
 """The command line, as a user meets it."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -133,6 +134,13 @@ def test_a_plugin_that_raises_fails_its_own_cells_only(cli, folder, data_file):
     assert 'mine.py", line 2, in broken' in done.err
     assert "error: detector broken failed: ZeroDivisionError" in done.err
     assert [row["detector"] for row in cli("report", "results", "--format", "csv").rows] == ["Size"]
+
+
+def test_output_is_utf_8_in_any_locale():
+    done = process(
+        "list", "copa", "tocsin", "dna_gpt", env={**os.environ, "PYTHONIOENCODING": "ascii"}
+    )
+    assert "n·ln n" in done.out
 
 
 def test_hydras_own_flags_pass_through():

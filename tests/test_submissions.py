@@ -77,9 +77,9 @@ def test_the_hash_is_of_the_content(frozen, paths, data_file, folder):
         detectbench.export("text.suite.json", "out.jsonl")
 
 
-def test_texts_that_can_be_had_again_are_not_stored(paths, folder):
+def test_a_lean_suite_stores_no_text_that_can_be_had_again(paths, folder):
     detectbench.freeze(
-        SUITE, *tiny.overrides(paths, ["homoglyph", "raidar_a"]), "limit=5", "seed=3"
+        SUITE, *tiny.overrides(paths, ["homoglyph", "raidar_a"]), "limit=5", "seed=3", lean=True
     )
     assert len(json.loads((folder / SUITE).read_text())["texts"]) == 5
     assert detectbench.export(SUITE, "out.jsonl") == 20
