@@ -8,6 +8,9 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
+# The folders of a path inside an override's list, quotes or braces. A URL's `//` starts none.
+_FOLDERS_INSIDE = re.compile(r"""(?<=[\[,'"=:])(?!//)(?:~|\.{0,2})/(?:[^/,'"\]}]+/)*""")
+
 
 def without_paths(value: Any) -> Any:
     """Plain data in which each local path is cut down to its last part."""
@@ -19,4 +22,5 @@ def without_paths(value: Any) -> Any:
         rooted = re.match(r"[/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\]", value)
         if rooted or os.path.lexists(value):
             return PurePath(value).name
+        return _FOLDERS_INSIDE.sub("", value)
     return value

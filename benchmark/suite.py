@@ -6,6 +6,7 @@ checked and ranked without the texts, and texts that can be had again need not b
 
 from __future__ import annotations
 
+import copy
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -49,7 +50,9 @@ class Suite:
     @cached_property
     def hash(self) -> str:
         # The time that an attack took is shown, but is no part of what the suite is.
-        trials = [{**t, "summary": {**t["summary"], "quality": None}} for t in self.data["trials"]]
+        trials = copy.deepcopy(self.data["trials"])
+        for trial in trials:
+            del trial["summary"]["quality"]["seconds_per_text"]
         return digest([trials, self.data["lists"]])[:16]
 
     @property

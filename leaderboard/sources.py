@@ -22,7 +22,7 @@ def suites_in(paths: Sequence[Path]) -> dict[str, suite.Suite]:
         for file in (sorted(path.rglob(f"*{suite.SUFFIX}")) if path.is_dir() else [path])
         if file.name.endswith(suite.SUFFIX)
     ]
-    return {each.hash: each for each in map(suite.read, found)}
+    return {each.hash: each for each in map(suite.read, reversed(found))}
 
 
 def gather(sources: Sequence[str | Path], scratch: Path) -> list[Cell]:

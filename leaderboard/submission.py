@@ -158,7 +158,7 @@ def to_cells(found: Any, suites: Mapping[str, Suite], measured: bool = False) ->
     suite, attacks = suites[found["suite"]], found.get("attacks", [])
     scores = _check_scores(found.get("scores"), suite.ids(attacks))
     detector = {
-        "name": found["name"].strip(),
+        "name": without_paths(found["name"].strip()),  # As the site will show it.
         "settings": found.get("settings", {}),
         "models": {},
         "parts": found.get("parts", []),

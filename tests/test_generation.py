@@ -10,7 +10,7 @@ from scipy.stats import chisquare
 
 from detectbench import Chat, Request, Runtime, Sampling, UserError
 from detectbench.attacks.copa import contrast
-from detectbench.benchmark.runtime import Special, sampling, slots
+from detectbench.benchmark.runtime import Special, graphs, sampling, slots
 from detectbench.benchmark.runtime.local import job_seed
 
 from helpers import first_try
@@ -50,6 +50,20 @@ def test_rows_that_come_and_go_in_each_architecture(device, paths, twin, model):
     requests = [Request(p, max_new_tokens=n) for p, n in zip(prompts, limits, strict=True)]
     found = tokens(Runtime(device, "float32", batch_rows=3), paths[model], requests, Sampling(70))
     assert found == [plain_tokens(lm, p, Sampling(n)) for p, n in zip(prompts, limits, strict=True)]
+
+
+@pytest.mark.parametrize("model", ["gpt2", "base", "qwen"])
+def test_the_fixed_shapes_of_a_cuda_graph_give_the_same_tokens(paths, monkeypatch, model):
+    limits = [150, 3, 41, 9, 140, 1, 25]
+    requests = [Request(p, max_new_tokens=n) for p, n in zip(PROMPTS, limits, strict=True)]
+    expected, steps = tokens(Runtime("cpu"), paths[model], requests, Sampling(150)), {}
+    # As a graph does, this runs the first step of each shape again, whatever the host now holds.
+    monkeypatch.setattr(
+        graphs.Graphs, "run", lambda _, shape, step: steps.setdefault(shape, step)()
+    )
+    monkeypatch.setattr(graphs, "can_capture", lambda *_: True)
+    assert tokens(Runtime("cpu", batch_rows=3), paths[model], requests, Sampling(150)) == expected
+    assert len(steps) > 1
 
 
 def test_a_reply_ends_at_its_stop_token_or_is_marked_cut_off(rt, paths):

@@ -149,8 +149,9 @@ def test_a_faulty_submission_is_refused_with_its_cause(entry, cli, folder):
         assert message in cli("validate", "bad.json", SUITE).refusal()
     (folder / "bad.json").write_text("[" * 100_000)
     assert "cannot be read as JSON" in cli("validate", "bad.json").refusal()
-    (folder / "bad.json").write_text(json.dumps(entry | {"name": " WOBBLE"}))
-    assert "has its name" in cli("validate", "entry.json", "bad.json", SUITE).refusal()
+    for name in " WOBBLE", "./wobble":
+        (folder / "bad.json").write_text(json.dumps(entry | {"name": name}))
+        assert "has its name" in cli("validate", "entry.json", "bad.json", SUITE).refusal()
 
 
 def test_an_entry_that_skipped_an_attack_has_no_rank(entry):

@@ -9,6 +9,8 @@ import pytest
 import wandb
 from wandb.proto.wandb_internal_pb2 import Record
 
+from detectbench.benchmark.privacy import without_paths
+
 from helpers import pairs
 from tiny import TEXTS
 
@@ -96,6 +98,20 @@ def test_a_run_per_cell_and_a_ranking(bench, folder):
     for secret in TEXTS[0][:30], TEXTS[100][:30], str(folder.parent):
         assert secret not in sent
     assert not re.search(rf"\b{re.escape(socket.gethostname())}\b", sent)
+
+
+@pytest.mark.parametrize(
+    ("value", "sent"),
+    [
+        ("/home/me/gpt2", "gpt2"),
+        ("[/home/me/a.csv,'~/my data/b.csv',xsum]", "[a.csv,'b.csv',xsum]"),
+        ("{name:logrank,model:../x/gpt2}", "{name:logrank,model:gpt2}"),
+        ("owner/name", "owner/name"),
+        ("https://example.org/a", "https://example.org/a"),
+    ],
+)
+def test_a_path_is_cut_to_its_last_part(value, sent):
+    assert without_paths({"key": [value]}) == {"key": [sent]}
 
 
 def test_it_is_off_unless_asked_for(bench, folder, monkeypatch):

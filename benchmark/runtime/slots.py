@@ -15,6 +15,7 @@ from torch import Tensor
 from transformers.cache_utils import Cache, DynamicCache, DynamicLayer, EncoderDecoderCache
 
 from ..errors import UserError
+from . import graphs
 from .batching import Batcher, pad
 from .encoders import inputs
 from .models import Loaded
@@ -141,7 +142,7 @@ class Slots:
         self, model: Loaded, example: Prefilled, rows: int, columns: int, source: int, steps: int
     ) -> None:
         self._model = model
-        self._graphed = steps >= _GRAPH_AFTER and _can_capture(model, columns)
+        self._graphed = steps >= _GRAPH_AFTER and graphs.can_capture(model, columns)
         self._rows = rows
         self._columns = -(-columns // _GRAPH_COLUMNS) * _GRAPH_COLUMNS if self._graphed else columns
         self._past = _allocate(example.past, rows, self._columns)
@@ -150,7 +151,7 @@ class Slots:
         self._start: list[int | None] = [None] * rows
         self._source = [1] * rows
         self._live = 0
-        self._graphs: dict[tuple[int, int], tuple[Any, Tensor]] = {}
+        self._graphs = graphs.Graphs()
         # What a step reads. A CUDA graph needs these at fixed addresses.
         self._tokens, self._starts, self._sources = torch.zeros(
             3, rows, dtype=torch.long, device=model.device
@@ -236,24 +237,7 @@ class Slots:
         """`_forward` as a CUDA graph, with rows and columns rounded up so that graphs recur."""
         rows = min(self._rows, max(32, 1 << (self._live - 1).bit_length()))
         stop = (self._column // _GRAPH_COLUMNS + 1) * _GRAPH_COLUMNS
-        if (rows, stop) not in self._graphs:
-            graph: Any = torch.cuda.CUDAGraph()
-            pool = next((old.pool() for old, _ in self._graphs.values()), None)
-            stream = _capture_stream(self._model.device)
-            stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(stream):
-                if not self._graphs:  # Libraries set themselves up on first use, outside a graph.
-                    self._forward(rows, slice(0, stop))
-                graph.capture_begin(pool=pool)
-                try:
-                    logits = self._forward(rows, slice(0, stop))
-                finally:
-                    graph.capture_end()
-            torch.cuda.current_stream().wait_stream(stream)
-            self._graphs[rows, stop] = graph, logits
-        graph, logits = self._graphs[rows, stop]
-        graph.replay()
-        return logits
+        return self._graphs.run((rows, stop), lambda: self._forward(rows, slice(0, stop)))
 
     def _first(self) -> int:
         return min((start for start in self._start if start is not None), default=self._column)
@@ -266,28 +250,3 @@ class Slots:
                 layer[:, :, first + by : self._column + by] = moved
         self._start = [None if start is None else start + by for start in self._start]
         self._column += by
-
-
-_STREAMS: dict[torch.device, Any] = {}
-
-
-def _capture_stream(device: torch.device) -> Any:
-    """One stream per device: cuBLAS keeps a workspace for every stream that it has seen."""
-    if device not in _STREAMS:
-        _STREAMS[device] = torch.cuda.Stream(device)
-    return _STREAMS[device]
-
-
-def _can_capture(model: Loaded, columns: int) -> bool:
-    """Whether a step is plain attention on one GPU, with nothing that depends on the host."""
-    config = model.config
-    rope = getattr(config, "rope_parameters", None) or {}
-    return (
-        model.device == torch.device("cuda", 0)
-        and not model.seq2seq
-        and len(set(getattr(model.hf, "hf_device_map", {}).values())) <= 1
-        and config._attn_implementation == "sdpa"
-        and config.model_type in {"gpt2", "llama", "mistral", "qwen2", "qwen3"}
-        and rope.get("rope_type", "default") not in {"dynamic", "longrope"}
-        and (getattr(config, "sliding_window", None) or columns) >= columns
-    )
