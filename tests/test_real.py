@@ -51,6 +51,12 @@ def test_scores_match_the_authors(rt, xsum, column, name, sign, changes):
     assert found == pytest.approx([sign * row[column] for row in XSUM.values()], abs=0.002)
 
 
+def test_a_near_tie_keeps_its_rank(rt, xsum):
+    # One of its tokens beats the next by 3e-5, at a logit of -118. Float64 agrees with the reference.
+    found = built("detector", "logrank").score([xsum["paraphrased"][65]], rt)
+    assert found == pytest.approx([-1.37762], abs=0.002)
+
+
 def test_barts_loss_matches_tocsins_authors(rt, xsum):
     pairs = [(xsum["paraphrased"][i], xsum["sampled"][i]) for i in range(3)]
     found = rt.seq2seq_loss(built("detector", "tocsin").model, pairs)

@@ -54,9 +54,16 @@ class Loaded:
         return states
 
     def logits(self, hidden: Tensor) -> Tensor:
-        """Float32 logits for some rows of `hidden`."""
+        """Float32 logits for some rows of `hidden`, up to a constant per row."""
         logits: Tensor = self.hf.get_output_embeddings()(hidden)
         return self._after_head(logits.float()).to(self.device)
+
+    def raw_logits(self, hidden: Tensor) -> Tensor:
+        """The checkpoint's own logits. A repetition penalty depends on their signs."""
+        if (mean := getattr(self.hf, "mean_output", None)) is None:
+            return self.logits(hidden)
+        level = self._after_head(hidden.float().to(mean.device) @ mean[:, None])
+        return self.logits(hidden).add_(level.to(self.device))
 
     @torch.inference_mode()
     def check_head(self) -> None:
@@ -79,17 +86,17 @@ def _after_head(config: Any) -> Callable[[Tensor], Tensor]:
     return (lambda logits: logits) if scale == 1 else (lambda logits: logits * scale)
 
 
-def narrow(model: Any, dtype: torch.dtype) -> None:
-    """Cast a float32 causal model to half precision without wrecking its logits.
+def _centre(model: Any) -> None:
+    """Subtract the mean output vector from a float32 causal model's output layer.
 
-    GPT-2's logits lie near -100, where bfloat16 has steps of 0.5. Subtracting the mean output
-    vector first moves them to near 0 and leaves every probability as it was.
+    Every probability stays as it was, but GPT-2's logits move from near -100 to near 0. That cuts
+    their rounding error in float32 eightfold, so near ties keep their ranks; in bfloat16 they
+    would otherwise have steps of 0.5.
     """
-    head = model.get_output_embeddings()
     if not getattr(model.config, "final_logit_softcapping", None):
-        head.weight = nn.Parameter(head.weight - head.weight.mean(0), requires_grad=False)
-    for parameter in model.parameters():  # Buffers, such as rotary frequencies, stay float32.
-        parameter.data = parameter.data.to(dtype)
+        head = model.get_output_embeddings()
+        model.mean_output = head.weight.detach().mean(0)
+        head.weight = nn.Parameter(head.weight - model.mean_output, requires_grad=False)
 
 
 def _class(config: Any, kind: Kind) -> Any:
@@ -137,8 +144,11 @@ def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
         raise ModelUnavailableError(
             f"{name} is not a trained {kind} model: it has no weights for {missing[0]}"
         )
+    if causal and model.dtype == torch.float32:
+        _centre(model)
     if narrows:
-        narrow(model, wanted)
+        for parameter in model.parameters():  # Buffers, such as rotary frequencies, stay float32.
+            parameter.data = parameter.data.to(wanted)
     if kind == "pooled":
         model.pooled_head = _pooled_head(folder, name).to(model.device)
     return model

@@ -215,7 +215,7 @@ class Slots:
             visible = torch.where(visible, 0, hidden).to(model.dtype)[:, None, None]
         positions = (self._at - starts).clamp(max=model.context - 1)
         states = model.hidden(tokens, cache, attention_mask=visible, position_ids=positions)
-        return model.logits(states[:, -1])
+        return model.raw_logits(states[:, -1])
 
     def _decode_seq2seq(self, tokens: Tensor, visible: Tensor, cache: Any) -> Tensor:
         model, rows = self._model, len(tokens)
