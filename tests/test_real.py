@@ -52,7 +52,7 @@ def test_scores_match_the_authors(rt, xsum, column, name, sign, changes):
 
 
 def test_a_near_tie_keeps_its_rank(rt, xsum):
-    # One of its tokens beats the next by 3e-5, at a logit of -118. Float64 agrees with the reference.
+    # A token beats the next by 3e-5, at a logit of -118. Float64 agrees with the reference.
     found = built("detector", "logrank").score([xsum["paraphrased"][65]], rt)
     assert found == pytest.approx([-1.37762], abs=0.002)
 
