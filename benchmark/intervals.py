@@ -7,6 +7,7 @@ So the threshold's uncertainty is counted, and two samples of the same documents
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -25,12 +26,22 @@ _MOST_RANKS = 48
 
 @lru_cache(maxsize=4)
 def _weights(documents: int) -> tuple[Floats, Ints, Floats]:
-    """Weights `[draws, groups]`, each document's group, and four more random numbers per draw."""
+    """Weights `[draws, groups]`, each document's group, and one more weight per draw."""
     rng = np.random.default_rng(0)
     groups = min(documents, _MOST_GROUPS)
     group = rng.permutation(documents) % groups
-    prior = rng.gamma([1.0, 0.5, 0.5, 4.0], [1, 1, 1, 0.3], size=(DRAWS, 4))
-    return rng.standard_exponential((DRAWS, groups)), group, prior
+    weights = rng.standard_exponential((DRAWS, groups + 1))
+    return np.ascontiguousarray(weights[:, 1:]), group, weights[:, :1].copy()
+
+
+def _priors(ranking: bytes) -> Floats:
+    """Per draw: half a hit, half a miss, and the slope of the curve past the data.
+
+    They are drawn afresh for each ranking of the texts. If two detectors shared them, one that
+    caught a single text more would be ahead in every draw.
+    """
+    rng = np.random.default_rng(zlib.crc32(ranking))
+    return rng.gamma([[0.5], [0.5], [4.0]], [[1], [1], [0.3]], size=(3, DRAWS))
 
 
 def _ranks(humans: int, fpr: float) -> Ints:
@@ -49,20 +60,21 @@ def _weighted_shares(weights: Floats, groups: Ints, first: Ints, steps: int) -> 
 
 def tpr_draws(sample: Sample, fpr: float) -> Floats:
     """Plausible values of the true TPR at the true FPR `fpr`."""
-    weights, group, prior = _weights(sample.documents)
+    weights, group, unseen = _weights(sample.documents)
     order, ranks = sample.human_order, _ranks(len(sample.human), fpr)
     cuts, steps = sample.human[order[ranks - 1]], len(ranks)
+    hit, miss, slope = _priors(order.tobytes() + np.searchsorted(-cuts, -sample.machine).tobytes())
 
     # One more human below all the others makes the r-th FPR a Beta(r, n - r + 1), as it is.
     first = np.searchsorted(ranks, np.arange(1, len(order) + 1))
     human = _weighted_shares(weights, group[sample.human_documents[order]], first, steps)
-    fprs = human[:, :-1] / (human[:, -1:] + prior[:, :1])
+    fprs = human[:, :-1] / (human[:, -1:] + unseen)
 
     def tprs(side: str) -> Floats:
         first = np.searchsorted(-cuts, -sample.machine, "right" if side == "above" else "left")
         machine = _weighted_shares(weights, group[sample.machine_documents], first, steps)
         # Half a hit and half a miss (Jeffreys' prior) keep rates of 0 and 1 from collapsing.
-        return (machine[:, :-1] + prior[:, 1:2]) / (machine[:, -1:] + prior[:, 1:2] + prior[:, 2:3])
+        return (machine[:, :-1] + hit[:, None]) / (machine[:, -1:] + (hit + miss)[:, None])
 
     above, at_least = tprs("above"), tprs("at least")
     draws = np.arange(DRAWS)
@@ -74,7 +86,7 @@ def tpr_draws(sample: Sample, fpr: float) -> Floats:
     between = low + (high - low) * (fpr - low_fpr) / np.maximum(high_fpr - low_fpr, 1e-12)
     # If even the top human score lies past the target, the data say nothing of the curve there.
     # It is continued as a binormal curve whose slope is itself uncertain, but near 1.
-    beyond = ndtr(ndtri(high) + prior[:, 3] * (ndtri(fpr) - ndtri(high_fpr)))
+    beyond = ndtr(ndtri(high) + slope * (ndtri(fpr) - ndtri(high_fpr)))
     return np.asarray(np.where(passed == 0, beyond, np.clip(between, low, high)))
 
 

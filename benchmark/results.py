@@ -148,6 +148,8 @@ class Store:
                 c.name("dataset"),
                 c.name("attack") != "none",
                 c.name("attack"),
+                str(c.summary["attack"]["settings"]),
                 c.name("detector"),
+                str(c.summary["detector"]["settings"]),
             ),
         )

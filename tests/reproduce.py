@@ -77,9 +77,7 @@ def compare_scores(results, columns):
                 gap = abs(row["score"] - sign * float(reference[key][column]))
                 if detector == "logrank" and gap > 0.002:
                     exact = float64_logrank(cell, text)
-                    print(
-                        f"note    {key}: {gap:.4f} from the reference, so float64 decides: {exact:.5f}"
-                    )
+                    print(f"note    {key}: {gap:.4f} from the reference; float64 gives {exact:.5f}")
                     gap = abs(row["score"] - exact)
                 gaps[key] = gap
         gap = max(gaps.values())

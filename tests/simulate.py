@@ -33,14 +33,14 @@ def coverage(n, fpr, tpr, runs, shape="normal"):
     return np.mean((low <= tpr) & (tpr <= high)), np.mean(high - low) / spread
 
 
-def findings(n, fpr, runs, gap=0.0, correlation=0.5, detectors=2):
+def findings(n, fpr, runs, gap=0.0, correlation=0.5, detectors=2, shift=2):
     """How often any difference is called among detectors, of which the first is `gap` better."""
     rng, called = np.random.default_rng([n, int(1000 * fpr), detectors]), 0
     for _ in range(runs):
         shared, own = rng.normal(size=(2, n)), rng.normal(size=(detectors, 2, n))
         scores = np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * own
         scores[0, 1] += gap
-        found = [estimate(Sample.of(h, m + 2, paired=True), fpr) for h, m in scores]
+        found = [estimate(Sample.of(h, m + shift, paired=True), fpr) for h, m in scores]
         called += min(holm([difference(a, b).p for a, b in combinations(found, 2)])) < 0.05
     return called / runs
 
@@ -51,7 +51,7 @@ if __name__ == "__main__":
         covered, width = coverage(*case, 1000)
         others = " | ".join(f"{coverage(*case, 400, shape)[0]:.1%}" for shape in ("wide", "narrow"))
         print("| {:,} | {:.0%} | {} |".format(*case), f"{covered:.1%} | {width:.2f} | {others} |")
-    print("\n| Texts a class | FPR | Two equal | Two equal, r=0.95 | Four equal | One better |")
+    print("\n| Texts a class | FPR | Two equal | r=0.95 | Near 100% | Four equal | One better |")
     for n, fpr in product((150, 1000), (0.01, 0.05)):
-        options = {}, {"correlation": 0.95}, {"detectors": 4}, {"gap": 0.7}
+        options = {}, {"correlation": 0.95}, {"shift": 4.5}, {"detectors": 4}, {"gap": 0.7}
         print(f"| {n:,} | {fpr:.0%} |", *(f"{findings(n, fpr, 300, **o):.1%} |" for o in options))

@@ -5,7 +5,7 @@ import pytest
 import simulate
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from detectbench.benchmark.intervals import estimate, holm, interval
+from detectbench.benchmark.intervals import beats, difference, estimate, holm, interval
 from detectbench.benchmark.measures import held_out
 from detectbench.benchmark.metrics import Sample, auroc, rates, roc, share
 
@@ -76,9 +76,18 @@ def test_intervals_cover_the_truth_and_are_no_wider_than_that_needs(case):
     assert width < (2.4 if case == (150, 0.01, 0.99) else 1.35)
 
 
-@pytest.mark.parametrize("options", [{}, {"correlation": 0.95}, {"detectors": 4}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"correlation": 0.95}, {"shift": 4.5}, {"detectors": 4}], ids=str
+)
 def test_equally_good_detectors_are_seldom_told_apart(options):
     assert simulate.findings(150, 0.05, 150, **options) <= 0.05
+
+
+@pytest.mark.parametrize(("missed", "differs"), [(0, False), (1, False), (2, False), (8, True)])
+def test_a_few_texts_more_are_no_difference(missed, differs):
+    human = np.linspace(0, 1, 150)
+    found = [estimate(sample(human, [-9] * n + [9] * (150 - n)), 0.05) for n in (0, missed)]
+    assert (difference(*found).p < 0.05) == beats(found)[0, 1] == differs
 
 
 def test_a_better_detector_is_found():

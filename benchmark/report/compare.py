@@ -39,6 +39,7 @@ def compare(
     if unknown := set(names) - {cell.name(group) for cell in cells}:
         raise UserError(f"the results have no {group} named {min(unknown)}")
     chosen = [item for item in label(cells) if not names or item.cell.name(group) in names]
+    chosen.sort(key=lambda item: (getattr(item, group) != "none", getattr(item, group)))
     chosen.sort(key=lambda item: names.index(item.cell.name(group)) if names else 0)
     alike = defaultdict(list)
     for item in chosen:
@@ -78,6 +79,10 @@ def comparison_table(found: Sequence[Comparison], group: str, fpr: float, gated:
     ]
     if any(c.first.cell.metrics.get(f"unresolved_at_{percent(fpr)}") for c in found):
         notes.append("There are too few human texts to resolve this FPR.")
+    if group == "attack" and any(c.first.cell.summary["protocol"] == "matched" for c in found):
+        notes.append(
+            "Under protocol=matched each attack sets its own lengths, so these differ too."
+        )
     return Table(
         title, ["Dataset", other.title(), "A", "B", "A - B", "p", "Differs"], rows, 4, notes
     )
