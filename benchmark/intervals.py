@@ -41,7 +41,7 @@ def _priors(ranking: bytes) -> Floats:
     caught a single text more would be ahead in every draw.
     """
     rng = np.random.default_rng(zlib.crc32(ranking))
-    return rng.gamma([[0.5], [0.5], [4.0]], [[1], [1], [0.3]], size=(3, DRAWS))
+    return rng.gamma([[0.5], [0.5], [4.0]], [[1.0], [1.0], [0.3]], size=(3, DRAWS))
 
 
 def _ranks(humans: int, fpr: float) -> Ints:
@@ -74,7 +74,8 @@ def tpr_draws(sample: Sample, fpr: float) -> Floats:
         first = np.searchsorted(-cuts, -sample.machine, "right" if side == "above" else "left")
         machine = _weighted_shares(weights, group[sample.machine_documents], first, steps)
         # Half a hit and half a miss (Jeffreys' prior) keep rates of 0 and 1 from collapsing.
-        return (machine[:, :-1] + hit[:, None]) / (machine[:, -1:] + (hit + miss)[:, None])
+        hits, texts = machine[:, :-1] + hit[:, None], machine[:, -1:] + (hit + miss)[:, None]
+        return np.asarray(hits / texts)
 
     above, at_least = tprs("above"), tprs("at least")
     draws = np.arange(DRAWS)
