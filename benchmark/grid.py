@@ -165,7 +165,7 @@ class Grid:
 
     def _score_all(self, detector: Detector, table: Table, texts: list[str], label: str) -> None:
         with self.progress(label, len(texts)) as tick:
-            for chunk in memo.chunks(texts, 32):
+            for chunk in memo.chunks(texts, [detector], 32):
                 self.rt.begin_chunk((), ())
                 memo.score(self.rt, detector, table, chunk)
                 tick(len(chunk))
@@ -207,7 +207,7 @@ class Grid:
         with self.progress(
             ", ".join(detector.name for detector in detectors), len(pending)
         ) as tick:
-            for chunk in memo.chunks(pending):
+            for chunk in memo.chunks(pending, [detector.plugin for detector in detectors]):
                 rt.begin_chunk(chunk, needs)
                 for detector in detectors:
                     what, texts = (

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from .cache import Table, text_key
 from .errors import UserError
-from .identity import identity
+from .identity import identity, models
 from .plugins import Attack, Detector, Rewrite, Step, Unscorable
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ T = TypeVar("T")
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
 NOT_A_NUMBER = "the detector returned"
 _CHUNK_SECONDS = 15.0
+_LEAST_TO_GENERATE = 20
+_MOST_TEXTS = 4096
 _STREAM_CHUNK = 2048
 _WORTH_A_SHARD = 0.05  # Seconds of work.
 
@@ -38,19 +40,22 @@ class Scored:
     seconds: float = 0.0
 
 
-def chunks(texts: Sequence[str], first: int = 8, most: int = 4096) -> Iterator[list[str]]:
+def chunks(texts: Sequence[str], plugins: Sequence[object], first: int = 8) -> Iterator[list[str]]:
     """The texts, longest first, in chunks that each take the caller about 15 seconds.
 
-    The caller commits each chunk, so that bounds what a crash can lose.
+    The caller commits each chunk, so that bounds what a crash can lose. Plugins that generate get
+    enough texts to fill a batch, since a decode step costs nearly as much for 5 rows as for 20.
     """
+    writes = any(role.startswith("writes") for plugin in plugins for _, role in models(plugin))
+    least = _LEAST_TO_GENERATE if writes else 1
     ordered = sorted(texts, key=len, reverse=True)
-    start, size = 0, first
+    start, size = 0, max(first, least)
     while start < len(ordered):
         began = time.monotonic()
         yield ordered[start : start + size]
         start += size
         rate = size / max(time.monotonic() - began, 1e-3)
-        size = max(1, min(int(rate * _CHUNK_SECONDS), 8 * size, most))
+        size = max(least, min(int(rate * _CHUNK_SECONDS), 8 * size, _MOST_TEXTS))
 
 
 def silent(label: str, total: int) -> AbstractContextManager[Callable[[int], object]]:
@@ -113,7 +118,7 @@ def step_in_chunks(
     """`step`, for more texts than should be held or lost at once."""
     todo = missing(step_table(rt, work), texts)
     with progress(label, len(todo)) as tick:
-        for chunk in chunks(todo, 16):
+        for chunk in chunks(todo, [work], 16):
             rt.begin_chunk((), ())
             step(rt, work, chunk)
             tick(len(chunk))
@@ -133,7 +138,7 @@ def _attacked(rt: Runtime, attack: Attack, texts: list[str]) -> Iterator[tuple[s
                 yield chunk[position], result, rt.clock() - since
                 since = rt.clock()
         return
-    for part in chunks(texts, getattr(attack, "first_chunk", 8)):
+    for part in chunks(texts, [attack], getattr(attack, "first_chunk", 8)):
         rt.begin_chunk((), ())
         since = rt.clock()
         results = _one_each(attack.rewrite(part, rt), part)

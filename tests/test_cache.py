@@ -1,17 +1,21 @@
 """What is computed again, and what is reused."""
 
+import itertools
 import json
 import os
 import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
+from detectbench.benchmark import memo
 from detectbench.benchmark.cache import Table
 from detectbench.benchmark.runtime import Runtime, models
 
 from helpers import pairs
+from tiny import TEXTS
 
 
 @pytest.fixture
@@ -142,6 +146,12 @@ def test_a_damaged_shard_is_computed_again(bench, folder, caplog):
         [r["score"] for r in first.rows("scores")]
     )
     assert "is damaged" in caplog.text
+
+
+def test_slow_work_comes_in_small_chunks_unless_it_generates(method, monkeypatch):
+    monkeypatch.setattr(memo, "time", SimpleNamespace(monotonic=itertools.count(0, 100).__next__))
+    for name, sizes in ("logrank", [8] + [1] * 42), ("dna_gpt", [20, 20, 10]):
+        assert [*map(len, memo.chunks(TEXTS[:50], [method("detector", name)]))] == sizes
 
 
 def test_many_writers_lose_nothing(folder):
