@@ -59,6 +59,7 @@ class Settings:
     max_tokens: int
     batch_tokens: int | None
     batch_rows: int | None
+    cuda_graphs: bool
     allow_pickle: bool
     endpoint: Endpoint
     results_dir: str
@@ -106,6 +107,7 @@ def runtime(config: Config) -> Runtime:
         max_tokens=settings.max_tokens,
         batch_tokens=settings.batch_tokens,
         batch_rows=settings.batch_rows,
+        cuda_graphs=settings.cuda_graphs,
         half_on_gpu=config["models"]["half_on_gpu"],
         endpoint=settings.endpoint,
         hub=Hub(settings.allow_pickle),

@@ -25,6 +25,7 @@ dtype: auto # float32, but bfloat16 for generation on a GPU.
 max_tokens: 2048 # A language model reads at most this much of a text.
 batch_tokens: null # Tokens per scoring batch. null suits the device.
 batch_rows: null # Rows of the decode loop. null suits the device and its memory.
+cuda_graphs: false # Whether a decode step on one GPU is a CUDA graph.
 allow_pickle: false # Whether to load a checkpoint that has no safetensors weights.
 
 # For models named openai:NAME.

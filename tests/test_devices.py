@@ -4,7 +4,10 @@ import pytest
 import torch
 from test_contract import ATTACKS, DETECTORS
 
+from detectbench import Request, Runtime, Sampling
+
 from helpers import pairs
+from tiny import TEXTS
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -32,6 +35,16 @@ def test_rewrites(bench, name):
         [(r["text"], r["valid"]) for r in found.rows("texts")]
         for found in on_both(bench, attacks=[name])
     )
+    assert gpu == cpu
+
+
+@pytest.mark.parametrize("model", ["gpt2", "base", "qwen"])
+def test_cuda_graphs_give_the_same_tokens(paths, model):
+    requests = [
+        Request(text[: 9 * n], max_new_tokens=20 * n) for n, text in enumerate(TEXTS[:8], 1)
+    ]
+    runtimes = Runtime("cpu"), Runtime("cuda", "float32", batch_rows=3, cuda_graphs=True)
+    cpu, gpu = (rt.generate(paths[model], requests, Sampling(160)) for rt in runtimes)
     assert gpu == cpu
 
 

@@ -53,6 +53,7 @@ class Runtime:
     max_tokens: int = 2048
     batch_tokens: int | None = None
     batch_rows: int | None = None
+    cuda_graphs: bool = False
     half_on_gpu: Sequence[str] = ()
     endpoint: Endpoint = field(default_factory=Endpoint)
     hub: Hub = field(default_factory=Hub)
@@ -218,6 +219,7 @@ class Runtime:
 
         rows = self.batch_rows or (128 if self.device == "cpu" else 512)
         loaded = self.load(model, "language", writes=True)
+        loaded.graphs = self.cuda_graphs
         local = Local(loaded, self.tokens(tokenizer or model), self._batcher, rows, self.seed)
         return local.stream(requests, sampling, steer, guide, retry, keep_special)
 

@@ -50,7 +50,8 @@ def can_capture(model: Loaded, columns: int) -> bool:
     config = model.config
     rope = getattr(config, "rope_parameters", None) or {}
     return (
-        model.device == torch.device("cuda", 0)
+        model.graphs
+        and model.device == torch.device("cuda", 0)
         and not model.seq2seq
         and len(set(getattr(model.hf, "hf_device_map", {}).values())) <= 1
         and config._attn_implementation == "sdpa"

@@ -28,6 +28,7 @@ class Loaded:
     def __init__(self, model: Any, name: str) -> None:
         self.hf = model.eval().requires_grad_(False)
         self.name = name
+        self.graphs = False  # Whether its decode steps may be CUDA graphs.
         self.config = model.config
         embeddings = model.get_input_embeddings().weight
         self.device: torch.device = embeddings.device

@@ -109,7 +109,7 @@ def gpu():
         "writer": qwen,
     }
     sizes = {"scored": 192, "written": 64, "few": 2, "new_tokens": 200, "matrix": 8192}
-    return _random(Runtime("cuda", "bfloat16"), configs, tokens=220, **sizes)
+    return _random(Runtime("cuda", "bfloat16", cuda_graphs=True), configs, tokens=220, **sizes)
 
 
 def tiny_cpu():
