@@ -6,10 +6,9 @@ import argparse
 from typing import Any, NoReturn
 
 from .benchmark.errors import UserError
+from .leaderboard.links import LINKS, RAID_LINKS
 
 _STYLES = ("table", "markdown", "latex")
-LINKS = ("paper", "code", "website")
-RAID_LINKS = ("website", "paper_link", "huggingface_link", "github_link")
 _RUN_HELP = """\
 overrides:
   attack=copa  attack=[none,copa]  attack=all   the same for detector= and dataset=

@@ -8,11 +8,12 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from .arguments import LINKS, RAID_LINKS, parser
+from .arguments import parser
 from .benchmark.errors import UserError
+from .leaderboard.links import LINKS, RAID_LINKS
 
 
 def _run(args: argparse.Namespace, overrides: list[str]) -> int:
@@ -197,6 +198,21 @@ def _refuse(error: UserError) -> int:
     return 2
 
 
+_COMMANDS: dict[str, Callable[[argparse.Namespace], int | None]] = {
+    "report": _report,
+    "compare": _compare,
+    "check": _check,
+    "list": _list,
+    "build-dataset": _build_dataset,
+    "freeze": _freeze,
+    "export": _export,
+    "submit": _submit,
+    "validate": _validate,
+    "leaderboard": _leaderboard,
+    "raid": _raid,
+}
+
+
 def _dispatch(argv: Sequence[str] | None) -> int:
     args, rest = (root := parser()).parse_known_args(argv)
     if args.command == "run":
@@ -205,8 +221,7 @@ def _dispatch(argv: Sequence[str] | None) -> int:
         if "overrides" not in args or any(word.startswith("-") for word in rest):
             root.error(f"unrecognised arguments: {' '.join(rest)}")
         args.overrides += rest
-    status: int | None = globals()[f"_{args.command.replace('-', '_')}"](args)
-    return status or 0
+    return _COMMANDS[args.command](args) or 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -16,6 +16,7 @@ from .benchmark.grid import Grid
 from .benchmark.job import Settings, runtime
 from .benchmark.report.labels import label
 from .leaderboard import raid, site, sources, submission
+from .leaderboard.links import RAID_LINKS
 
 
 def freeze(
@@ -126,8 +127,8 @@ def score_raid(
     links: Mapping[str, str] | None = None,
 ) -> None:
     """Score RAID's test file, and write the predictions.json and metadata.json that RAID takes."""
-    if unknown := set(links or ()) - set(raid.LINKS):
-        raise UserError(f"RAID takes no {min(unknown)}; it takes {', '.join(raid.LINKS)}")
+    if unknown := set(links or ()) - set(RAID_LINKS):
+        raise UserError(f"RAID takes no {min(unknown)}; it takes {', '.join(RAID_LINKS)}")
     job = Given.one(detector, "detector", overrides)
     texts = raid.read(Path(file).expanduser())
     scored: list[memo.Scored] = Grid(job, bar).score(list(texts.values()))

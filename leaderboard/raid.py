@@ -16,7 +16,6 @@ from ..benchmark.memo import Scored
 
 log = logging.getLogger(__name__)
 _COLUMNS = {"id", "generation"}
-LINKS = ("website", "paper_link", "huggingface_link", "github_link")
 
 
 def read(path: Path) -> dict[str, str]:

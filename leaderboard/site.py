@@ -18,7 +18,7 @@ import numpy as np
 
 from ..benchmark.errors import UserError
 from ..benchmark.measures import percent
-from ..benchmark.metrics import Sample, humans_needed
+from ..benchmark.metrics import Sample, humans_needed, rates
 from ..benchmark.privacy import without_paths
 from ..benchmark.report.examples import examples_page
 from ..benchmark.report.render import Table, render, write_csv
@@ -54,13 +54,7 @@ def _overlaps(cell: Cell, datasets: set[str]) -> bool:
 
 def _curve(samples: Sequence[Sample]) -> list[float | None]:
     """The mean TPR at each FPR of `_CURVE` that the human texts resolve."""
-    curves = []
-    for sample in samples:
-        human, n = np.sort(sample.human), len(sample.human)
-        cuts = human[np.maximum(n - 1 - np.floor(_CURVE * n + 1e-9).astype(int), 0)]
-        curves.append(
-            1 - np.searchsorted(np.sort(sample.machine), cuts, "right") / len(sample.machine)
-        )
+    curves = [[rates(sample, fpr)[0] for fpr in _CURVE] for sample in samples]
     fewest = min(len(sample.human) for sample in samples)
     points = zip(_CURVE, np.mean(curves, 0), strict=True)
     return [round(y, 3) if fewest >= humans_needed(x) else None for x, y in points]
@@ -154,13 +148,13 @@ def _downloads(
 
 
 def _board(
-    board: Board, key: str, rates: Sequence[float], show_texts: bool
+    board: Board, key: str, targets: Sequence[float], show_texts: bool
 ) -> Iterator[tuple[str, bytes]]:
     first = {item.dataset: item.cell.summary["dataset"] for item in board.items}
     datasets = {summary["name"] for summary in first.values()}
     marks = {name: _detector(row, datasets) for name, row in board.grid.items()}
     views = {}
-    for fpr in rates:
+    for fpr in targets:
         for kind in KINDS:
             standings, view = board.standings(fpr, kind), f"{percent(fpr)}-{kind}"
             heat = [
@@ -182,7 +176,7 @@ def _board(
         if (show_texts or item.cell.summary["dataset"]["public"]) and item.cell.has_texts()
     ]
     if examples := any(cell.summary["quality"]["unchanged"] < 1 for cell in shown):
-        yield f"data/{key}-examples.html", examples_page(shown, rates[0], count=3).encode()
+        yield f"data/{key}-examples.html", examples_page(shown, targets[0], count=3).encode()
     yield (
         f"data/{key}.js",
         _script(
@@ -209,11 +203,11 @@ def _board(
 def _files(cells: Sequence[Cell], show_texts: bool) -> Iterator[tuple[str, bytes]]:
     # Labels and pages are made from these summaries, so no local path reaches the site.
     cells = [Cell(without_paths(c.summary), c.folder, c.table) for c in cells]
-    suites, rates = [], fprs(cells)
+    suites, targets = [], fprs(cells)
     for number, (suite, boards) in enumerate(by_suite(cells)):
         keys = [f"{number}-{i}" for i in range(len(boards))]
         for board, key in zip(boards, keys, strict=True):
-            yield from _board(board, key, rates, show_texts)
+            yield from _board(board, key, targets, show_texts)
         suites.append(
             {
                 "id": suite["hash"] if suite else "other",
@@ -229,7 +223,7 @@ def _files(cells: Sequence[Cell], show_texts: bool) -> Iterator[tuple[str, bytes
     )
     index = {
         "suites": suites,
-        "fprs": [*map(percent, rates)],
+        "fprs": [*map(percent, targets)],
         "curve": _CURVE.tolist(),
         "paper": paper,
     }

@@ -17,10 +17,10 @@ from ..benchmark.privacy import without_paths
 from ..benchmark.results import Cell
 from ..benchmark.suite import Suite, text_id
 from .commands import command
+from .links import LINKS
 
 FORMAT = 1
 FPRS = (0.05, 0.01)
-LINKS = ("paper", "code", "website")
 MAX_BYTES = 64 << 20
 _LONGEST = {"name": 80, "training_data": 1000, "description": 1000, "command": 4000, "suite": 16}
 Submission = dict[str, Any]
