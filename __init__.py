@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import Results, build_dataset, check, load, run
+    from .api import Results, build_dataset, check, load, plan, run, train
     from .benchmark.catalogue import entries as list_methods
     from .benchmark.errors import UserError
     from .benchmark.plugins import Attack, Detector, LocalWriter, Model, Rewrite, Unscorable, Writer
@@ -36,9 +36,11 @@ __all__ = [
     "freeze",
     "list_methods",
     "load",
+    "plan",
     "run",
     "score_raid",
     "submit",
+    "train",
     "validate",
 ]
 

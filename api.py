@@ -3,39 +3,37 @@
 from __future__ import annotations
 
 import io
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
-from tqdm.auto import tqdm
-
-from .benchmark import config, contract, memo, methods
-from .benchmark.cache import write_atomic
+from .benchmark import config, contract, launch, memo, methods
+from .benchmark.cache import writable, write_atomic
 from .benchmark.contract import Verdict
 from .benchmark.data import sotu
-from .benchmark.data.files import InMemory
 from .benchmark.data.twins import Twins
 from .benchmark.errors import UserError
+from .benchmark.given import Given, Plugins
 from .benchmark.grid import Failure, Grid
-from .benchmark.job import Job, Skip, runtime
-from .benchmark.methods import Method
+from .benchmark.job import Settings, Skip, runtime
+from .benchmark.plan import Plan
+from .benchmark.plugins import learns
 from .benchmark.privacy import without_paths
-from .benchmark.report import compare, rows, tables
+from .benchmark.report import compare, ratings, rows, tables
 from .benchmark.report.examples import examples_page
 from .benchmark.report.notes import notes
 from .benchmark.report.plot import plot_roc
 from .benchmark.report.render import Table, render, render_notes, write_csv
 from .benchmark.results import Cell, Store
 from .benchmark.tracking import Tracker
+from .experiments import experiment
+from .experiments.report import Report, write_report
 from .leaderboard.ranking import Standing, rank
 
-# `FILE.py:NAME` strings, functions, classes or instances; or the same by name.
-Plugins = Sequence[Any] | Mapping[str, Any]
 _ROWS = {"cells": rows.cell_rows, "scores": rows.score_rows, "texts": rows.text_rows}
 
 
@@ -46,6 +44,7 @@ class Results:
     cells: list[Cell]
     failures: list[Failure] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
+    experiments: list[Report] = field(default_factory=list)
 
     def __repr__(self) -> str:
         failed = [f"FAILED {failure.what}: {failure.message}" for failure in self.failures]
@@ -116,6 +115,14 @@ class Results:
         """Save a page of texts beside their rewrites: those in `ids`, or the first `count`."""
         write_atomic(Path(path), examples_page(self.cells, self.fprs[0], ids, count).encode())
 
+    def rating_sheet(self, path: str | Path, count: int = 100) -> None:
+        """Save a blind CSV sheet, on which people rate the texts of `count` documents a dataset."""
+        ratings.write_sheet(self.cells, Path(path), count)
+
+    def ratings(self, *sheets: str | Path, style: str = "table") -> str:
+        """The mean ratings in the filled sheets, one sheet to a rater."""
+        return render(ratings.table(self.cells, [*map(Path, sheets)]), style)
+
     @property
     def fprs(self) -> list[float]:
         return rows.fprs(self.cells)
@@ -135,73 +142,8 @@ def load(*folders: str | Path) -> Results:
     return Results(list(cells.values()))
 
 
-@contextmanager
-def bar(label: str, total: int) -> Iterator[Callable[[int], object]]:
-    interval = 0.2 if sys.stderr.isatty() else 20.0
-    with tqdm(
-        desc=label, total=total, unit="text", disable=not total, mininterval=interval, smoothing=0
-    ) as bar:
-        yield bar.update
-
-
-def _plugins(given: Plugins, group: str) -> list[Method]:
-    if isinstance(given, str) or callable(given):
-        given = [given]
-    found = []
-    for name, thing in (
-        given.items() if isinstance(given, Mapping) else ((None, item) for item in given)
-    ):
-        if isinstance(thing, str):
-            method = methods.from_file(thing, group)
-        else:
-            method = Method(
-                getattr(thing, "__name__", type(thing).__name__), methods.adapt(thing, group)
-            )
-        found.append(replace(method, name=name or method.name))
-    return found
-
-
-class Given:
-    """The data and plugins that a caller brings. Each replaces its group's default."""
-
-    def __init__(self, data: Any, detectors: Plugins, attacks: Plugins) -> None:
-        self._data = data
-        self._plugins = {
-            "detector": _plugins(detectors, "detector"),
-            "attack": _plugins(attacks, "attack"),
-        }
-
-    @classmethod
-    def one(cls, method: Any, group: str, overrides: Sequence[str], data: Any = None) -> Job:
-        """A job for one method: an option's name, or a plugin. The other group needs no model."""
-        named = isinstance(method, str) and method.isidentifier()
-        own = {"detector": [], "attack": [], group: [] if named else [method]}
-        chosen = {"attack": "none", "detector": "newlines", group: method if named else "[]"}
-        given = cls(data, own["detector"], own["attack"])
-        words = [*(f"{key}={value}" for key, value in chosen.items()), *overrides]
-        return given.job(config.jobs([*given.overrides(words), *words])[0])
-
-    def overrides(self, others: Sequence[str]) -> list[str]:
-        chosen = {override.partition("=")[0] for override in others}
-        added = [
-            f"{group}=[]" for group, found in self._plugins.items() if found and group not in chosen
-        ]
-        if self._data is not None and "dataset" in chosen and "dataset=file" not in others:
-            raise UserError("--data replaces the dataset, so leave out dataset=")
-        return (
-            [*added, "dataset=file"]
-            if self._data is not None and "dataset" not in chosen
-            else added
-        )
-
-    def job(self, job_config: config.Config) -> Job:
-        if self._data is None:
-            return Job.of(job_config, self._plugins)
-        # A path is set here, not as an override, so that no character in it means anything.
-        file = methods.instantiate(job_config, job_config["dataset"]["file"], "dataset.file")
-        on_disk = isinstance(self._data, str | Path)
-        source = replace(file, path=str(self._data)) if on_disk else InMemory(self._data, file)
-        return Job.of(job_config, self._plugins, Method("data", source))
+def _configs(given: Given, overrides: Sequence[str], multirun: bool) -> list[config.Config]:
+    return config.jobs([*given.overrides(overrides), *overrides], multirun)
 
 
 def run(
@@ -219,37 +161,66 @@ def run(
     default. A method that raises is listed in `failures`, and the other cells still run.
     """
     given = Given(data, detectors, attacks)
-    configs = config.jobs([*given.overrides(overrides), *overrides], multirun)
-    return run_jobs([given.job(job_config) for job_config in configs], sweep_name(), progress)
+    return run_configs(given, _configs(given, overrides, multirun), sweep_name(), progress)
+
+
+def plan(
+    *overrides: str,
+    data: Any = None,
+    detectors: Plugins = (),
+    attacks: Plugins = (),
+    multirun: bool = False,
+) -> Plan:
+    """What `run` would do: its cells, how much of each is cached, and its models' sizes."""
+    given = Given(data, detectors, attacks)
+    configs = [each for c in _configs(given, overrides, multirun) for each in experiment.runs(c)]
+    return Plan.of([given.job(each | {"stage": "plan"}) for each in configs])
 
 
 def sweep_name() -> str:
     return f"{datetime.now(UTC):sweep-%Y%m%d-%H%M%S}"
 
 
-def run_jobs(jobs: Sequence[Job], sweep: str, progress: bool = True) -> Results:
+def run_configs(
+    given: Given, configs: Sequence[config.Config], sweep: str, progress: bool = True
+) -> Results:
     """`sweep` groups the jobs' runs in W&B."""
-    tracker: Tracker = methods.instantiate(
-        jobs[0].config, jobs[0].config["wandb"], "wandb", Tracker
-    )
+    tracker: Tracker = methods.instantiate(configs[0], configs[0]["wandb"], "wandb", Tracker)
     tracker.check()
-    cells: dict[tuple[Path, str], Cell] = {}
-    failures: list[Failure] = []
-    skipped: list[Skip] = []
-    for job in jobs:
-        outcome = Grid(job, bar if progress else memo.silent).run()
-        cells |= {(cell.folder, cell.id): cell for cell in outcome.cells}
-        failures += outcome.failures
-        skipped += outcome.skipped
-    unique = list({cell.id: cell for cell in cells.values()}.values())
-    results = Results(unique, list(dict.fromkeys(failures)), list(dict.fromkeys(skipped)))
-    if unique and tracker.mode != "disabled":
-        private = Results([Cell(without_paths(cell.summary), cell.folder) for cell in unique])
+    runs = [experiment.runs(each) for each in configs]
+    outcomes = launch.run(given, [*chain(*runs)], memo.bar if progress else memo.silent)
+    cells = list({cell.id: cell for outcome in outcomes for cell in outcome.cells}.values())
+    failures = list(dict.fromkeys(f for outcome in outcomes for f in outcome.failures))
+    skipped = list(dict.fromkeys(skip for outcome in outcomes for skip in outcome.skipped))
+    reports, rest = [], iter(outcomes)
+    for each, own in zip(configs, runs, strict=True):
+        done = [(run_config, next(rest)) for run_config in own]
+        if "experiment" in each and any(outcome.cells for _, outcome in done):
+            reports.append(write_report(each, done))
+    if cells and tracker.mode != "disabled":
+        private = Results([Cell(without_paths(cell.summary), cell.folder) for cell in cells])
         ranking = [
             {"fpr": fpr, **asdict(row)} for fpr in private.fprs for row in private.ranking(fpr)
         ]
-        tracker.send(private.cells, ranking, jobs[0].settings.results, sweep)
-    return results
+        tracker.send(private.cells, ranking, Settings.of(configs[0]).results, sweep)
+    return Results(cells, failures, skipped, reports)
+
+
+def train(out: str | Path, detector: Any, *overrides: str) -> str:
+    """Fit a detector on `train_dataset`, and save it in the folder `out`.
+
+    Returns the overrides that run the saved detector.
+    """
+    folder = Path(out).expanduser()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{out} is not empty; choose a new folder")
+    writable(folder, "out")
+    job = Given.one(detector, "detector", overrides)
+    if not learns(job.detectors[0].plugin):
+        raise UserError(f"{job.detectors[0].name} does not learn; try finetuned")
+    if not (save := getattr(Grid(job, memo.bar).ready()[0], "save", None)):
+        raise UserError(f"{job.detectors[0].name} has no form to be saved in; try finetuned")
+    return str(save(folder))
 
 
 def check(method: Any, *overrides: str, attack: bool = False, data: Any = None) -> Verdict:
@@ -266,7 +237,17 @@ def check(method: Any, *overrides: str, attack: bool = False, data: Any = None) 
 
 
 def build_dataset(out: str | Path, *overrides: str) -> None:
-    """Write the default dataset's file again. `dataset.sotu.path=OUT` then runs on it."""
+    """With `dataset=`, write that dataset's pairs as JSON Lines, which `--data` reads.
+
+    Without, generate the default dataset again. `dataset.sotu.path=OUT` then runs on it.
+    """
+    if any(word.startswith("dataset=") for word in overrides):
+        job = Given.one("none", "attack", overrides)
+        if not all(dataset.paired for dataset in job.datasets.values()):
+            raise UserError("only a dataset of pairs can be written; try dataset=twins")
+        rows = (row for name, d in job.datasets.items() for row in d.pairs(name))
+        write_atomic(Path(out).expanduser(), "".join(json.dumps(r) + "\n" for r in rows).encode())
+        return
     (job_config,) = config.jobs(["+builder=sotu", *overrides])
     node = dict(job_config["builder"])
     documents = node.pop("documents")

@@ -15,6 +15,8 @@ overrides:
   attack.copa.lam=0.3                           a method's own setting
   -m attack.copa.lam=0,0.5                      a sweep
   suite=NAME|FILE                               frozen texts and rewrites
+  experiment=NAME                               a table or figure; see `list experiment`
+  split=N  hydra/launcher=slurm                 share the work among processes or cluster jobs
   models=small|gpu|paper  limit=N  seed=N  fpr=[0.05,0.01]  protocol=[as_is,matched]
   device=auto|cpu|cuda  dtype=auto|float32|bfloat16  wandb=disabled|offline|online
   results_dir=DIR  cache_dir=DIR  data_dir=DIR
@@ -37,8 +39,8 @@ def parser() -> argparse.ArgumentParser:
     run = commands.add_parser(
         "run",
         help="run attacks against detectors",
-        usage="%(prog)s [-m] [--data FILE] [--detector FILE.py:NAME] [--attack FILE.py:NAME] "
-        "[OVERRIDE ...]",
+        usage="%(prog)s [-m] [--dry-run] [--data FILE] [--detector FILE.py:NAME] "
+        "[--attack FILE.py:NAME] [OVERRIDE ...]",
         epilog=_RUN_HELP,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -49,6 +51,10 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--data", metavar="FILE", help="your texts: a table, JSON, or a folder of text files"
     )
+    run.add_argument(
+        "--dry-run", action="store_true", help="list the cells, what is cached, and the models"
+    )
+    run.add_argument("--config-dir", "-cd", metavar="DIR", help="a folder with more options")
     for group in "detector", "attack":
         run.add_argument(
             f"--{group}",
@@ -93,14 +99,26 @@ def parser() -> argparse.ArgumentParser:
     check.add_argument("--attack", action="store_true", help="it is an attack")
     check.add_argument("--data", metavar="FILE", help="check it on your texts")
 
-    listing = commands.add_parser("list", help="describe the detectors, attacks and datasets")
+    listing = commands.add_parser("list", help="describe the methods, datasets and experiments")
     listing.add_argument("names", nargs="*", metavar="NAME", help="only these options or groups")
     listing.add_argument("--brief", action="store_true", help="a line each")
     listing.add_argument("--markdown", action="store_true")
 
-    build = commands.add_parser("build-dataset", help="generate the default dataset again")
+    build = commands.add_parser("build-dataset", help="have a model write twins of human texts")
     build.add_argument("out", metavar="FILE.jsonl")
     build.add_argument("overrides", nargs="*", metavar="OVERRIDE")
+
+    train = commands.add_parser("train", help="fit a detector on train_dataset=, and save it")
+    train.add_argument("detector", metavar="NAME|FILE.py:NAME")
+    train.add_argument("overrides", nargs="*", metavar="OVERRIDE")
+    train.add_argument("--out", metavar="DIR", required=True)
+
+    ratings = commands.add_parser("ratings", help="write a blind rating sheet, or read filled ones")
+    ratings.add_argument("folder", metavar="DIR")
+    ratings.add_argument("sheets", nargs="*", metavar="SHEET", help="one to a rater")
+    ratings.add_argument("--out", metavar="FILE.csv", help="write a sheet")
+    ratings.add_argument("--count", type=int, default=100, help="documents a dataset")
+    ratings.add_argument("--format", choices=_STYLES, default="table")
     _add_sharing(commands)
     return root
 

@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from .arguments import parser
@@ -17,23 +18,25 @@ from .leaderboard.links import LINKS, RAID_LINKS
 
 
 def _run(args: argparse.Namespace, overrides: list[str]) -> int:
-    if any(word.startswith(("-", "hydra/", "hydra.")) for word in overrides):
+    if args.config_dir:
+        address = f"file://{Path(args.config_dir).absolute()}".replace("'", r"\'")
+        overrides = [f"hydra.searchpath=['{address}']", *overrides]
+    if any(word.startswith(("-", "hydra/sweeper")) for word in overrides) and not args.dry_run:
         return _through_hydra(args, overrides)
     from . import api
 
-    return _finish(
-        api.run(
-            *overrides,
-            data=args.data,
-            detectors=args.detector,
-            attacks=args.attack,
-            multirun=args.multirun,
-        )
-    )
+    own = {"data": args.data, "detectors": args.detector, "attacks": args.attack}
+    if args.dry_run:
+        print(api.plan(*overrides, **own, multirun=args.multirun))
+        return 0
+    return _finish(api.run(*overrides, **own, multirun=args.multirun))
 
 
 def _finish(results: Any) -> int:
-    if results.cells:
+    for report in results.experiments:
+        print(report.text)
+        print(f"Wrote {', '.join(map(str, report.files))}", file=sys.stderr)
+    if results.cells and not results.experiments:
         print(results.table())
         folder = results.cells[0].folder
         results.plot(folder / "roc.png")
@@ -51,24 +54,31 @@ def _finish(results: Any) -> int:
 
 
 def _through_hydra(args: argparse.Namespace, overrides: list[str]) -> int:
-    """Hand over to Hydra for its own flags and launchers."""
+    """Hand over to Hydra for its own flags and sweepers."""
     import hydra
     from hydra.core.hydra_config import HydraConfig
 
     from . import api
     from .benchmark import config
+    from .benchmark.given import Given
+    from .benchmark.launch import refuse_secrets
 
-    given = api.Given(args.data, args.detector, args.attack)
-    statuses, sweep = [0], api.sweep_name()
+    if args.multirun:
+        refuse_secrets(overrides)
+    given = Given(args.data, args.detector, args.attack)
+    statuses, sweep, process = [0], api.sweep_name(), os.getpid()
 
     @hydra.main(f"pkg://{config.MODULE}", "config", version_base="1.3")
     def task(job_config: Any) -> None:
         try:
             words = {"overrides": list(HydraConfig.get().overrides.task)}
-            job = given.job(config.resolve(job_config) | words)
-            statuses.append(_finish(api.run_jobs([job], sweep)))
+            statuses.append(
+                _finish(api.run_configs(given, [config.resolve(job_config) | words], sweep))
+            )
         except UserError as error:
             statuses.append(_refuse(error))
+        if statuses[-1] and os.getpid() != process:  # A launcher brings back no other sign of it.
+            raise UserError("a job failed; its log says why")
 
     # Hydra's parser wants the overrides together, so those that we add go beside the first.
     first = next((i for i, word in enumerate(overrides) if "=" in word and word[0] != "-"), 0)
@@ -134,6 +144,24 @@ def _build_dataset(args: argparse.Namespace) -> None:
     from . import api
 
     api.build_dataset(args.out, *args.overrides)
+
+
+def _train(args: argparse.Namespace) -> None:
+    from . import api
+
+    print(f"detectbench run {api.train(args.out, args.detector, *args.overrides)}")
+
+
+def _ratings(args: argparse.Namespace) -> None:
+    from . import api
+
+    if bool(args.sheets) == bool(args.out):
+        raise UserError("pass --out FILE.csv to write a sheet, or name the filled sheets")
+    results = api.load(args.folder)
+    if args.out:
+        results.rating_sheet(args.out, args.count)
+    else:
+        print(results.ratings(*args.sheets, style=args.format))
 
 
 def _freeze(args: argparse.Namespace) -> None:
@@ -204,6 +232,8 @@ _COMMANDS: dict[str, Callable[[argparse.Namespace], int | None]] = {
     "check": _check,
     "list": _list,
     "build-dataset": _build_dataset,
+    "train": _train,
+    "ratings": _ratings,
     "freeze": _freeze,
     "export": _export,
     "submit": _submit,
@@ -229,6 +259,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("warning: %(message)s"))
+    said: dict[str, logging.LogRecord] = {}
+    handler.addFilter(lambda record: said.setdefault(record.getMessage(), record) is record)
     logging.getLogger(__package__).handlers = [handler]
     # A scheduler's SIGTERM unwinds as Ctrl-C does, so that finished work is committed.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from .api import Given, Plugins, Results, bar, load
+from .api import Results, load
 from .benchmark import config, memo, suite
 from .benchmark.cache import write_atomic
 from .benchmark.errors import UserError
+from .benchmark.given import Given, Plugins
 from .benchmark.grid import Grid
 from .benchmark.job import Settings, runtime
 from .benchmark.report.labels import label
@@ -30,7 +32,7 @@ def freeze(
     if len(job.settings.protocol) > 1 or job.suite:
         raise UserError("a suite is made from datasets and attacks, under one protocol")
     job.download()
-    trials = (grid := Grid(job, bar)).trials()
+    trials = (grid := Grid(job, memo.bar)).trials()
     for failure in grid.outcome.failures:
         raise UserError(f"{failure.what} failed: {failure.message}")
     name = path.name.removesuffix(suite.SUFFIX)
@@ -39,13 +41,17 @@ def freeze(
     return frozen.hash
 
 
+def _texts(overrides: Sequence[str], frozen: suite.Suite) -> dict[str, str]:
+    (job_config,) = config.jobs([*overrides, "device=cpu"])
+    return frozen.texts(job_config, Settings.of(job_config).data, runtime(job_config))
+
+
 def export(name: str | Path, out: str | Path, *overrides: str) -> int:
     """Write a suite's texts as JSON Lines of `id` and `text`. Returns their number.
 
     An id is a hash of its text, and the lines are sorted by id, so neither tells a label.
     """
-    (job_config,) = config.jobs(overrides)
-    texts = suite.read(name).texts(job_config, Settings.of(job_config).data, runtime(job_config))
+    texts = _texts(overrides, suite.read(name))
     lines = (json.dumps({"id": key, "text": texts[key]}) + "\n" for key in sorted(texts))
     write_atomic(Path(out).expanduser(), "".join(lines).encode())
     return len(texts)
@@ -100,13 +106,14 @@ def submit(
     except UserError as error:
         raise UserError(f"no submission can be made of {path}: {error}") from error
     write_atomic(Path(out).expanduser(), submission.dump(found))
-    return Results(cells)
+    return Results([*map(submission.with_metrics, cells)])
 
 
 def validate(*paths: str | Path) -> Results:
     """Check submissions, or folders of them, and give the results that their scores have."""
     with TemporaryDirectory() as scratch:
-        return Results(sources.gather([Path(path).absolute() for path in paths], Path(scratch)))
+        cells = sources.gather([Path(path).absolute() for path in paths], Path(scratch))
+        return Results([*map(submission.with_metrics, cells)])
 
 
 def build_leaderboard(
@@ -114,7 +121,8 @@ def build_leaderboard(
 ) -> None:
     """Build the site from results folders, submissions, suites and `wandb:ENTITY/PROJECT`."""
     with TemporaryDirectory() as scratch:
-        site.build(sources.gather(given, Path(scratch)), Path(out).expanduser(), show_texts)
+        cells = sources.gather(given, Path(scratch), cache(partial(_texts, ())))
+        site.build(cells, Path(out).expanduser(), show_texts)
 
 
 def score_raid(
@@ -131,6 +139,6 @@ def score_raid(
         raise UserError(f"RAID takes no {min(unknown)}; it takes {', '.join(RAID_LINKS)}")
     job = Given.one(detector, "detector", overrides)
     texts = raid.read(Path(file).expanduser())
-    scored: list[memo.Scored] = Grid(job, bar).score(list(texts.values()))
+    scored: list[memo.Scored] = Grid(job, memo.bar).score(list(texts.values()))
     name = name or job.detectors[0].name
     raid.write(Path(out).expanduser(), list(texts), scored, name, contact, links or {})

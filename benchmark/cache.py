@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import json
 import logging
@@ -43,8 +44,9 @@ def write_atomic(path: Path, data: bytes) -> None:
         finally:
             temporary.unlink(missing_ok=True)
     except OSError as error:
+        remedy = "make room" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "make it writable"
         raise UserError(
-            f"cannot write {path} ({error.strerror}); make room or choose another folder, "
+            f"cannot write {path} ({error.strerror}); {remedy} or choose another folder, "
             "and run again to resume"
         ) from error
 
@@ -56,17 +58,14 @@ class Table:
         self._folder = folder
         self._values: dict[str, Any] = {}
         self._new: dict[str, Any] = {}
-        self._read: set[str] = set()
         self._committed = time.monotonic()
-        self.refresh()
-
-    def refresh(self) -> None:
-        """Read the shards that were added since the last look, oldest first."""
-        for shard in sorted(self._folder.glob("*.jsonl")) if self._folder else ():
-            if shard.name in self._read:
-                continue
-            self._read.add(shard.name)
-            data = shard.read_bytes()
+        for shard in sorted(folder.glob("*.jsonl")) if folder else ():  # Oldest first.
+            try:
+                data = shard.read_bytes()
+            except OSError as error:
+                raise UserError(
+                    f"cannot read {shard} ({error.strerror}); mend that, or change cache_dir"
+                ) from error
             if shard.stem.rpartition("-")[2] != _checksum(data):
                 log.warning("cache shard %s is damaged; its texts will be computed again", shard)
                 continue
@@ -88,7 +87,6 @@ class Table:
             data = "".join(json.dumps(row) + "\n" for row in self._new.items()).encode()
             name = f"{time.time_ns():020d}-{_checksum(data)}.jsonl"
             write_atomic(self._folder / name, data)
-            self._read.add(name)
         self._new = {}
         self._committed = time.monotonic()
 

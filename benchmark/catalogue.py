@@ -6,11 +6,12 @@ import re
 from dataclasses import dataclass
 from importlib.resources import files
 from importlib.util import find_spec
+from pkgutil import iter_modules
 from typing import Any
 
 import yaml
 
-GROUPS = ("detector", "attack", "dataset")
+GROUPS = ("detector", "attack", "dataset", "experiment")
 FIELDS = {
     "paper": "Paper",
     "models": "Models",
@@ -28,7 +29,7 @@ class Entry:
     details: dict[str, str]
 
 
-def _load(*parts: str) -> Any:
+def load(*parts: str) -> Any:
     path = files("detectbench.conf").joinpath(*parts)
     return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
@@ -36,10 +37,16 @@ def _load(*parts: str) -> Any:
 def _nodes(group: str) -> dict[str, Any]:
     paths = files("detectbench.conf").joinpath(group).iterdir()
     names = [path.name.removesuffix(".yaml") for path in paths if path.name.endswith(".yaml")]
-    found = {name: _load(group, f"{name}.yaml")[name] for name in names}
-    if find_spec(
-        "hydra_plugins"
-    ):  # Hydra is slow to start, so it is asked only if it may know more.
+    if group == "experiment":
+        names.sort(key=lambda name: (not name.startswith("table"), name[0] != "f", len(name), name))
+        nodes = {name: load(group, f"{name}.yaml")[group] for name in names}
+        return {name: {"about": {"summary": node["title"]}} for name, node in nodes.items()}
+    found = {name: load(group, f"{name}.yaml")[name] for name in names}
+    spec = find_spec("hydra_plugins")
+    plugins = (
+        {plugin.name for plugin in iter_modules(spec.submodule_search_locations)} if spec else set()
+    )
+    if plugins - {"hydra_submitit_launcher"}:  # Hydra is slow to start, so only if it knows more.
         from . import config
 
         found |= {n: config.defaults(group, n) for n in config.options(group) if n not in found}
@@ -64,7 +71,7 @@ def _models(node: Any, presets: dict[str, Any]) -> str:
 
 
 def entries() -> list[Entry]:
-    presets = {name: _load("models", f"{name}.yaml") for name in ("small", "gpu", "paper")}
+    presets = {name: load("models", f"{name}.yaml") for name in ("small", "gpu", "paper")}
     found = []
     for group in GROUPS:
         for name, node in _nodes(group).items():

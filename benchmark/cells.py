@@ -50,6 +50,8 @@ def make_cell(job: Job, store: Store, trial: Trial, method: Method, scores: Scor
         texts = [*map(dataset_fingerprint, job.train_datasets.values())]
         others = {"train_dataset": list(job.train_datasets), "train_texts": texts}
         detector["settings"] |= others if job.train_datasets else {"folds": job.settings.folds}
+        if job.settings.train_protocol:
+            detector["settings"]["train_protocol"] = job.settings.train_protocol
         for attack in job.train_attacks:
             name = f"train_attack.{attack.name}"
             detector["settings"] |= flat(describe(attack.plugin, job.rt), name)
@@ -61,8 +63,9 @@ def make_cell(job: Job, store: Store, trial: Trial, method: Method, scores: Scor
             "rewrite": store.save_texts([rewrite.text for rewrite in trial.rewrites]),
         }
     run = {"seed": job.rt.seed, "max_tokens": job.rt.max_tokens}
-    summary, table = result(trial, detector, scores, run, job.settings.fpr)
+    summary, table = result(trial, detector, scores, run)
     summary |= {
+        "metrics": measure(Samples.of(table), job.settings.fpr),
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": _versions(),
         "built_in": trial.name in job.config.get("dataset", {}),
@@ -72,13 +75,9 @@ def make_cell(job: Job, store: Store, trial: Trial, method: Method, scores: Scor
 
 
 def result(
-    trial: Trial,
-    detector: dict[str, Any],
-    scores: Scores,
-    run: dict[str, Any],
-    fprs: Sequence[float],
+    trial: Trial, detector: dict[str, Any], scores: Scores, run: dict[str, Any]
 ) -> tuple[dict[str, Any], Any]:
-    """A cell's summary and its table of scores, whoever computed the scores."""
+    """A cell's summary, less its metrics, and its table of scores, whoever computed the scores."""
     shown, table = [*scores.human, *scores.attacked], _score_table(trial, scores)
     summary = {**trial.summary, "detector": detector, "run": run | trial.summary["run"]}
     named = [[summary[key]["name"], summary[key]["settings"]] for key in GROUPS]
@@ -92,7 +91,6 @@ def result(
             "machine": sum(s.cut for s in scores.attacked),
         },
         "seconds_per_text": sum(s.seconds for s in shown) / len(shown),
-        "metrics": measure(Samples.of(table), fprs),
     }, table
 
 
@@ -102,14 +100,9 @@ def _versions() -> dict[str, str]:
 
 
 def _note_unscorable(trial: Trial, detector: Method, shown: Sequence[Scored]) -> None:
-    rows = [("human", row) for row in trial.shown.human] + [
-        ("machine", row) for row in trial.shown.machine
-    ]
-    failed = [
-        (label, row.id, s.reason) for (label, row), s in zip(rows, shown, strict=True) if s.reason
-    ]
+    failed = [position for position, s in enumerate(shown) if s.reason]
     if len(failed) == len(shown):
-        raise UserError(f"it scored no text of {trial.name}: {failed[0][2]}")
+        raise UserError(f"it scored no text of {trial.name}: {shown[0].reason}")
     if failed:
         log.warning(
             "%s could not score %d of %d texts of %s under %s, such as %s text %s: %s",
@@ -118,31 +111,19 @@ def _note_unscorable(trial: Trial, detector: Method, shown: Sequence[Scored]) ->
             len(shown),
             trial.name,
             trial.attack.name,
-            *failed[0],
+            *(trial.columns[name][failed[0]] for name in ("label", "id")),
+            shown[failed[0]].reason,
         )
 
 
 def _score_table(trial: Trial, scores: Scores) -> Any:
     """One row per text: the human ones, then the machine ones with their quality."""
-    rows, shown = [*trial.shown.human, *trial.shown.machine], [*scores.human, *scores.attacked]
-    blank: list[Any] = [None] * len(trial.shown.human)
-
-    def machine(items: Sequence[Any], name: str, kind: Any) -> Any:
-        return pa.array(blank + [getattr(item, name) for item in items], kind)
-
-    measured = ("similarity", "length_ratio", "perplexity", "fluency", "consistency")
-    return pa.table(
-        {
-            **{name: [getattr(row, name) for row in rows] for name in ("id", "document", "domain")},
-            "label": ["human"] * len(blank) + ["machine"] * len(trial.shown.machine),
-            "score": pa.array([s.score for s in shown], pa.float64()),
-            "reason": pa.array([s.reason for s in shown], pa.string()),
-            "cut": [s.cut for s in shown],
-            "original_score": machine(scores.original, "score", pa.float64()),
-            "invalid": machine(trial.quality, "invalid", pa.string()),
-            **{name: machine(trial.quality, name, pa.float64()) for name in measured},
-            "unchanged": machine(trial.quality, "unchanged", pa.bool_()),
-            "cut_off": machine(trial.rewrites, "cut_off", pa.bool_()),
-            **{name: machine(trial.rewrites, name, pa.int64()) for name in ("tries", "queries")},
-        }
-    )
+    shown, blank = [*scores.human, *scores.attacked], [None] * len(scores.human)
+    own = {
+        "score": pa.array([s.score for s in shown], pa.float64()),
+        "reason": pa.array([s.reason for s in shown], pa.string()),
+        "cut": pa.array([s.cut for s in shown], pa.bool_()),
+        "original_score": pa.array(blank + [s.score for s in scores.original], pa.float64()),
+    }
+    place = {name: trial.columns[name] for name in ("id", "document", "domain", "label")}
+    return pa.table(place | own | trial.columns)

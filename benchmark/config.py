@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
 from hydra import compose, initialize_config_module
+from hydra._internal.callbacks import Callbacks
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
+from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
@@ -61,6 +65,25 @@ def expand_all(overrides: Sequence[str]) -> list[str]:
     return expanded
 
 
+def quoted(value: Any) -> str:
+    """A value as it is written in an override."""
+    if isinstance(value, str) and not re.fullmatch(r"[A-Za-z][\w/@.:-]*", value):
+        return QuotedString(value, Quote.single).with_quotes()
+    return "null" if value is None else str(value)
+
+
+@contextmanager
+def launcher(words: Sequence[str], task: Callable[[DictConfig], Any]) -> Iterator[Any]:
+    """The launcher that these overrides choose, set up to call `task` with each job's config."""
+    with _hydra() as loader:
+        try:
+            found = compose("config", list(words), return_hydra_config=True)
+        except HydraException as error:
+            raise UserError(first_line(error)) from error
+        context = HydraContext(loader, Callbacks(found))
+        yield Plugins.instance().instantiate_launcher(context, task, found)
+
+
 def jobs(overrides: Sequence[str], multirun: bool = False) -> list[Config]:
     """One config per job. All are composed, and so checked, before any of them runs."""
     with _hydra() as loader:
@@ -86,7 +109,7 @@ def _compose(overrides: list[str]) -> DictConfig:
         try:
             return compose("config", overrides)
         except HydraException as error:
-            if missing := re.search(r"Could not (?:find|load) '(\w+)/(.*)'", str(error)):
+            if missing := re.search(r"Could not (?:find|load) '([\w/]+)/(.*)'", str(error)):
                 raise _unknown(
                     missing[1], missing[2], loader.get_group_options(missing[1])
                 ) from None
@@ -96,7 +119,9 @@ def _compose(overrides: list[str]) -> DictConfig:
 
 
 def _unknown_key(key: str, overrides: list[str]) -> UserError:
-    groups = [o for o in overrides if o.partition("=")[0] in (*GROUPS, "models", "quality")]
+    groups = [
+        o for o in overrides if o.partition("=")[0] in (*GROUPS, "models", "quality", "experiment")
+    ]
     node: Any = compose("config", groups)
     path = key.split(".")
     for depth, part in enumerate(path):
@@ -122,11 +147,16 @@ def resolve(config: DictConfig) -> Config:
         raise UserError(f"{error.full_key}: {first_line(error)}") from error
 
 
+def selected(config: Config, group: str) -> list[str]:
+    """The options that a job runs. A run of an experiment takes only some of those that it has."""
+    return list(config.get("select", {}).get(group) or config.get(group, {}))
+
+
 def option(config: Config, group: str, name: str) -> Config:
     """The settings of a named option: the run's own if it has them, else the defaults."""
     if name in config.get(group, {}):
         return dict(config[group][name])
-    context = {key: config[key] for key in ("models", "quality")}
+    context = {key: config[key] for key in ("models", "quality", "limit")}
     return resolve(OmegaConf.create({**context, "option": defaults(group, name)}).option)
 
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from .cache import text_key
 from .data.dataset import Dataset
+from .data.twins import matched
 from .errors import UserError
+from .language import fold
 from .trial import fingerprint
 
 log = logging.getLogger(__name__)
@@ -25,12 +28,28 @@ class Fold:
     machine: Sequence[str]
     held_out: frozenset[str] | None = None
 
-    @property
+    @cached_property
     def key(self) -> list[str]:
         return [fingerprint(self.human), fingerprint(self.machine)]
 
     def holds(self, document: str) -> bool:
         return self.held_out is None or document in self.held_out
+
+
+def match(dataset: Dataset, extra: Extra, least: float) -> tuple[Dataset, Extra]:
+    """Each document's texts with single spaces, and cut to one length, so neither can be learned.
+
+    A rewrite under the share `least` of its original does not set the length.
+    """
+    humans = {row.document: row for row in dataset.human}
+    human, machine, cut_extra = [], [], []
+    for row, rewrites in zip(dataset.machine, extra, strict=True):
+        whole = [text for text in rewrites if len(fold(text)) >= least * len(fold(row.text))]
+        cut = matched(humans[row.document].text, row.text, *whole)
+        human.append(replace(humans[row.document], text=cut[0]))
+        machine.append(replace(row, text=cut[1]))
+        cut_extra.append([matched(text, cut[0])[0] for text in rewrites])
+    return Dataset(human, machine), cut_extra
 
 
 def _fold(

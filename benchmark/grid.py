@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
+import logging
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from . import memo
-from .cache import Table
+from .cache import Table, text_key
 from .cells import Scores, make_cell
 from .data.dataset import Dataset, Row
-from .data.twins import matched
 from .errors import UserError
-from .fitting import Extra, Fold, cross_folds, transfer_fold
+from .fitting import Extra, Fold, cross_folds, match, transfer_fold
 from .identity import identity, models
 from .job import Job, Skip
 from .methods import Method
 from .plugins import Detector, Rewrite, fit, learns
-from .quality import Quality
 from .results import Cell, Store
 from .summaries import of_trial
 from .trial import Trial
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,13 @@ class Failure:
     what: str
     message: str
     traceback: str = ""
+
+    @classmethod
+    def of(cls, what: str, error: BaseException) -> Failure:
+        if isinstance(error, UserError):
+            return cls(what, str(error))
+        trace = "".join(traceback.format_exception(error))
+        return cls(what, f"{type(error).__name__}: {error}", trace)
 
 
 @dataclass
@@ -52,6 +60,17 @@ def families(methods: Sequence[Method]) -> list[list[Method]]:
     return [members for _, members in groups]
 
 
+def given_rewrites(attack: Method, dataset: Dataset) -> list[Rewrite] | None:
+    """The rewrites, if the dataset holds them already. They take no room in the cache."""
+    if getattr(attack.plugin, "replays", False):
+        return [Rewrite(row.published or "") for row in dataset.machine]
+    return [Rewrite(row.text) for row in dataset.machine] if attack.about.get("identity") else None
+
+
+def _texts(trials: Sequence[Trial]) -> list[str]:
+    return list(dict.fromkeys(text for trial in trials for _, text in trial.documents()))
+
+
 class Grid:
     def __init__(self, job: Job, progress: memo.Progress = memo.silent) -> None:
         self.job, self.rt, self.progress = job, job.rt, progress
@@ -62,28 +81,63 @@ class Grid:
     def run(self) -> Outcome:
         """Run every cell. A method that fails takes only its own cells with it."""
         job = self.job
-        job.download()
-        trials = self.trials()
+        for group, methods in ("attack", job.attacks), ("detector", job.detectors):
+            for method in methods:
+                with self._guard(f"{group} {method.name}"):
+                    job.download(method)
+        for failure in self.outcome.failures:
+            log.warning("%s; the other cells go on", failure.message)
+        texts = _texts(trials := self.trials())
         if job.suite:
             self.store.save_suite(job.suite.hash, job.suite.dump())
         for family in families(job.detectors):
-            self.rt.release(keep=[model for method in family for model, _ in models(method.plugin)])
-            self._detect(family, trials)
+            self._keep(family)
+            self._sweep(family, texts)
+            for detector in family:
+                self._store_cells(detector, trials)
         self.rt.release()
         order = [detector.name for detector in job.detectors]
         self.outcome.cells.sort(key=lambda cell: order.index(cell.summary["detector"]["name"]))
         return self.outcome
+
+    def prepare(self, share: int, attack: str | None) -> None:
+        """Put a share of the work in the cache, for `run` to find.
+
+        That is the named attack's rewrites and their quality, or else the detectors' scores.
+        """
+        job = self.job
+
+        def mine(text: str) -> bool:
+            return int(text_key(text), 16) % job.settings.split == share
+
+        def part(datasets: dict[str, Dataset]) -> dict[str, Dataset]:
+            return {name: d.where(lambda row: mine(row.text)) for name, d in datasets.items()}
+
+        if attack:
+            self.job = replace(
+                job,
+                datasets=part(job.datasets),
+                train_datasets=part(job.train_datasets),
+                attacks=[method for method in job.attacks if method.name == attack],
+                train_attacks=[method for method in job.train_attacks if method.name == attack],
+            )
+            list(self._judge(self._rewrite()))
+        else:
+            texts = list(filter(mine, _texts(self.trials())))
+            for family in families(job.detectors):
+                self._keep(family)
+                self._sweep(family, texts)
+        self.rt.release()
+
+    def _keep(self, family: Sequence[Method]) -> None:
+        self.rt.release(keep=[model for method in family for model, _ in models(method.plugin)])
 
     @contextmanager
     def _guard(self, what: str) -> Iterator[None]:
         try:
             yield
         except (Exception, SystemExit) as error:
-            ours = isinstance(error, UserError)
-            message = str(error) if ours else f"{type(error).__name__}: {error}"
-            self.outcome.failures.append(
-                Failure(what, message, "" if ours else traceback.format_exc())
-            )
+            self.outcome.failures.append(Failure.of(what, error))
             self._failed.add(what)
 
     # Attacks
@@ -99,8 +153,8 @@ class Grid:
         return [*job.frozen, *trials]
 
     def _rewrites(self, attack: Method, name: str, dataset: Dataset) -> list[Rewrite]:
-        if getattr(attack.plugin, "replays", False):
-            return [Rewrite(row.published or "") for row in dataset.machine]
+        if (given := given_rewrites(attack, dataset)) is not None:
+            return given
         texts = [row.text for row in dataset.machine]
         return memo.rewrites(
             self.rt, attack.plugin, texts, self.progress, f"{attack.name} on {name}"
@@ -109,8 +163,8 @@ class Grid:
     def _rewrite(self) -> list[tuple[str, Method, list[Rewrite]]]:
         job, found = self.job, {}
         for family in families([*job.attacks, *job.train_attacks]):
-            self.rt.release(keep=[model for method in family for model, _ in models(method.plugin)])
-            for attack in family:
+            self._keep(family)
+            for attack in (a for a in family if f"attack {a.name}" not in self._failed):
                 tested = any(attack is other for other in job.attacks)
                 datasets = job.datasets if tested else job.train_datasets or job.datasets
                 with self._guard(f"attack {attack.name}"):
@@ -135,99 +189,89 @@ class Grid:
                     (text, rewrite.text) for text, rewrite in zip(originals, rewrites, strict=True)
                 ]
                 quality = job.gate.measure(pairs, rt, self.progress)
-                replayed = getattr(attack.plugin, "replays", False)
-                seconds = (
-                    None
-                    if replayed
-                    else memo.seconds(memo.rewrite_table(rt, attack.plugin), originals)
-                )
+                seconds = 0.0 if attack.about.get("identity") else None
+                if seconds is None and not getattr(attack.plugin, "replays", False):
+                    seconds = memo.seconds(memo.rewrite_table(rt, attack.plugin), originals)
                 yield Trial(name, dataset, attack, rewrites, quality, seconds)
 
     # Detectors
 
     def score(self, texts: Sequence[str]) -> list[memo.Scored]:
         """The job's one detector on texts that have no labels."""
+        plugin, table = self.ready(texts)
+        self._score_all(plugin, table, memo.missing(table, texts), self.job.detectors[0].name)
+        return memo.scored(table, texts)
+
+    def ready(self, tested: Sequence[str] = ()) -> tuple[Detector, Table]:
+        """The job's one detector, fitted on train_dataset if it learns, and its scores."""
         job, (detector,) = self.job, self.job.detectors
         job.download()
-        plugin, key = detector.plugin, ["scores", identity(detector.plugin, self.rt)]
-        if learns(plugin):
-            if not job.train_datasets:
-                raise UserError(
-                    f"{detector.name} must be fitted; name labelled data with train_dataset="
-                )
-            training = [(d, self._extra(name, d)) for name, d in job.train_datasets.items()]
-            tested = Dataset([Row("", text, "") for text in texts], [])
-            fold = transfer_fold(training, list(job.train_datasets.values()), tested)
-            plugin, key = self._fitted(detector, fold), [*key, fold.key]
-        table = self.rt.cache.table(key)
-        self._score_all(plugin, table, memo.missing(table, texts), detector.name)
-        return memo.scored(table, texts)
+        if not learns(detector.plugin):
+            return detector.plugin, self.table(detector)
+        if not job.train_datasets:
+            raise UserError(
+                f"{detector.name} must be fitted; name labelled data with train_dataset="
+            )
+        unlabelled = Dataset([Row("", text, "") for text in tested], [])
+        fold = self._transfer(unlabelled, job.settings.protocol[0])
+        return self._fitted(detector, fold), self.table(detector, fold)
+
+    def table(self, detector: Method, fold: Fold | None = None) -> Table:
+        key = ["scores", identity(detector.plugin, self.rt)]
+        return self.rt.cache.table([*key, fold.key] if fold else key)
 
     def _score_all(self, detector: Detector, table: Table, texts: list[str], label: str) -> None:
         with self.progress(label, len(texts)) as tick:
-            for chunk in memo.chunks(texts, [detector], 32):
+            for chunk in memo.chunks(texts, self.rt):
                 self.rt.begin_chunk((), ())
                 memo.score(self.rt, detector, table, chunk)
                 tick(len(chunk))
 
-    def _detect(self, family: list[Method], trials: list[Trial]) -> None:
-        rt = self.rt
-        texts = list(dict.fromkeys(text for trial in trials for _, text in trial.documents()))
-        tables = {
-            d.name: rt.cache.table(["scores", identity(d.plugin, rt)])
-            for d in family
-            if not learns(d.plugin)
-        }
-        todo = {name: set(memo.missing(table, texts)) for name, table in tables.items()}
-        for detector in family:
-            if learns(detector.plugin) and (features := getattr(detector.plugin, "features", None)):
-                todo[detector.name] = set(memo.missing(memo.step_table(rt, features), texts))
-        self._sweep([d for d in family if todo.get(d.name)], todo, tables)
-        for detector in family:
-            with self._guard(what := f"detector {detector.name}"):
-                for trial in [] if what in self._failed else trials:
-                    if learns(detector.plugin):
-                        scores = self._cross_fit(detector, trial)
-                    else:
-                        scores = Scores.of(
-                            trial,
-                            memo.scored(tables[detector.name], (t for _, t in trial.documents())),
-                        )
-                    self.outcome.cells.append(
-                        make_cell(self.job, self.store, trial, detector, scores)
-                    )
+    def _sweep(self, family: list[Method], texts: list[str]) -> None:
+        """Feed bounded chunks of texts to all the detectors in turn, so that they share passes.
 
-    def _sweep(
-        self, detectors: list[Method], todo: dict[str, set[str]], tables: dict[str, Table]
-    ) -> None:
-        """Feed bounded chunks of texts to all the detectors in turn, so that they share passes."""
-        rt = self.rt
-        pending = sorted(set().union(*todo.values()))
+        Of a detector that learns, only the features can be had before it is fitted.
+        """
+        rt, tables = self.rt, {}
+        for detector in (d for d in family if f"detector {d.name}" not in self._failed):
+            with self._guard(f"detector {detector.name}"):
+                if not learns(detector.plugin):
+                    tables[detector.name] = self.table(detector)
+                elif features := getattr(detector.plugin, "features", None):
+                    tables[detector.name] = memo.step_table(rt, features)
+        todo = {name: set(memo.missing(table, texts)) for name, table in tables.items()}
+        detectors = [detector for detector in family if todo.get(detector.name)]
+        pending = [text for text in texts if any(text in each for each in todo.values())]
         needs = [need for detector in detectors for need in getattr(detector.plugin, "needs", ())]
-        with self.progress(
-            ", ".join(detector.name for detector in detectors), len(pending)
-        ) as tick:
-            for chunk in memo.chunks(pending, [detector.plugin for detector in detectors]):
+        with self.progress(", ".join(d.name for d in detectors), len(pending)) as tick:
+            for chunk in memo.chunks(pending, rt):
                 rt.begin_chunk(chunk, needs)
                 for detector in detectors:
-                    what, texts = (
-                        f"detector {detector.name}",
-                        [t for t in chunk if t in todo[detector.name]],
-                    )
-                    if texts and what not in self._failed:
+                    own = [text for text in chunk if text in todo[detector.name]]
+                    if own and (what := f"detector {detector.name}") not in self._failed:
                         with self._guard(what):
                             if learns(detector.plugin):
-                                rt.cached(detector.plugin.features, texts)
+                                rt.cached(detector.plugin.features, own)
                             else:
-                                memo.score(rt, detector.plugin, tables[detector.name], texts)
+                                memo.score(rt, detector.plugin, tables[detector.name], own)
                 tick(len(chunk))
 
+    def _store_cells(self, detector: Method, trials: list[Trial]) -> None:
+        for trial in [] if f"detector {detector.name}" in self._failed else trials:
+            with self._guard(f"detector {detector.name}"):
+                if learns(detector.plugin):
+                    scores = self._cross_fit(detector, trial)
+                else:
+                    texts = (text for _, text in trial.documents())
+                    scores = Scores.of(trial, memo.scored(self.table(detector), texts))
+                self.outcome.cells.append(make_cell(self.job, self.store, trial, detector, scores))
+
     def _cross_fit(self, detector: Method, trial: Trial) -> Scores:
-        rt, documents = self.rt, list(trial.documents())
+        documents = list(trial.documents())
         scored: dict[int, memo.Scored] = {}
-        folds = self._folds(trial)
+        folds = self.folds(trial)
         for number, fold in enumerate(folds, 1):
-            table = rt.cache.table(["scores", identity(detector.plugin, rt), fold.key])
+            table = self.table(detector, fold)
             held = {i: text for i, (document, text) in enumerate(documents) if fold.holds(document)}
             if todo := memo.missing(table, held.values()):
                 label = f"{detector.name}, fold {number} of {len(folds)}"
@@ -252,36 +296,26 @@ class Grid:
         rewrites = [self._rewrites(attack, name, dataset) for attack in self.job.train_attacks]
         return [[each[i].text for each in rewrites] for i in range(len(dataset.machine))]
 
-    def _folds(self, trial: Trial) -> list[Fold]:
-        job, cuts = self.job, trial.summary["protocol"] == "matched"
-
-        def training(name: str, source: Dataset, shown: Dataset) -> tuple[Dataset, Extra]:
-            extra = [
-                [matched(text, row.text)[0] if cuts else text for text in rewrites]
-                for row, rewrites in zip(shown.machine, self._extra(name, source), strict=True)
-            ]
+    def _training(
+        self, name: str, source: Dataset, shown: Dataset, protocol: str
+    ) -> tuple[Dataset, Extra]:
+        extra = self._extra(name, source)
+        if (self.job.settings.train_protocol or protocol) != "matched":
             return shown, extra
+        shown.require_pairs(name)
+        return match(shown, extra, self.job.gate.min_length_ratio)
 
-        if not job.train_datasets:
-            shown, extra = training(trial.name, trial.source, trial.shown)
-            return cross_folds(shown, extra, job.settings.folds, job.settings.seed)
-        others = [
-            training(name, d, _matched(name, d) if cuts else d)
-            for name, d in job.train_datasets.items()
-        ]
-        tested = Dataset(
-            [*trial.source.human, *trial.shown.human], [*trial.source.machine, *trial.shown.machine]
-        )
-        sources = list(job.train_datasets.values())
-        return [transfer_fold(others, sources, tested)]
+    def _transfer(self, tested: Dataset, protocol: str) -> Fold:
+        sources = self.job.train_datasets
+        training = [self._training(name, d, d, protocol) for name, d in sources.items()]
+        return transfer_fold(training, list(sources.values()), tested)
 
-
-def _matched(name: str, dataset: Dataset) -> Dataset:
-    if not dataset.paired:
-        raise UserError(
-            f"protocol=matched needs paired documents, and train_dataset={name} has none"
-        )
-    rewrites = [Rewrite(row.text) for row in dataset.machine]
-    return Trial(
-        name, dataset, Method("none", None), rewrites, [Quality()] * len(rewrites), 0, "matched"
-    ).shown
+    def folds(self, trial: Trial) -> list[Fold]:
+        settings, protocol = self.job.settings, trial.summary["protocol"]
+        source, shown = trial.source, trial.shown
+        if self.job.train_datasets:
+            tested = Dataset([*source.human, *shown.human], [*source.machine, *shown.machine])
+            return [self._transfer(tested, protocol)]
+        own = source if settings.train_protocol == "as_is" else shown
+        dataset, extra = self._training(trial.name, source, own, protocol)
+        return cross_folds(dataset, extra, settings.folds, settings.seed)

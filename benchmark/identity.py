@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, get_type
 
 from .cache import VOLATILE, digest
 from .plugins import split
+from .privacy import without_secret
 
 if TYPE_CHECKING:
     from .runtime import Runtime
@@ -126,7 +127,7 @@ def flat(described: Any, prefix: str = "") -> dict[str, Any]:
     if isinstance(described, list) and any(isinstance(item, dict) for item in described):
         described = {str(i): item for i, item in enumerate(described)}
     if not isinstance(described, dict):
-        return {prefix: described}
+        return {prefix: without_secret(prefix, described)}
     found: dict[str, Any] = {}
     for key, item in described.items():
         if key != VOLATILE:

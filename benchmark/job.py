@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .cache import Cache, writable
-from .config import GROUPS, Config
+from .config import GROUPS, Config, selected
 from .data.dataset import Dataset
 from .errors import UserError
 from .identity import models, parts
 from .methods import Method, build, instantiate
 from .plugins import SERVED, learns
+from .privacy import safe_override
 from .quality import Gate
 from .runtime import Runtime
 from .runtime.hub import Hub
@@ -24,6 +25,7 @@ from .suite import read as read_suite
 from .trial import Trial
 
 _SHAPING = {
+    "experiment",
     "models",
     "quality",
     "limit",
@@ -31,6 +33,7 @@ _SHAPING = {
     "folds",
     "train_dataset",
     "train_attack",
+    "train_protocol",
     "dtype",
     "max_tokens",
 }
@@ -54,6 +57,8 @@ class Settings:
     folds: int
     train_dataset: Sequence[str]
     train_attack: Sequence[str]
+    train_protocol: Protocol | None
+    split: int
     device: str
     dtype: str
     max_tokens: int
@@ -68,6 +73,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         least = {"limit": 1, "folds": 2, "max_tokens": 8, "batch_tokens": 1, "batch_rows": 1}
+        least["split"] = 1
         for key, bound in least.items():
             if (value := getattr(self, key)) is not None and value < bound:
                 raise UserError(f"{key} must be at least {bound}, not {value}")
@@ -117,7 +123,7 @@ def runtime(config: Config) -> Runtime:
 
 @dataclass(frozen=True)
 class Skip:
-    """Cells that will not be run, and why. Only `attack=all` and `detector=all` skip."""
+    """Cells that will not be run, and why. Only `all` and experiments skip."""
 
     what: str
     reason: str
@@ -139,13 +145,24 @@ class Job:
     skipped: list[Skip] = field(default_factory=list)
     suite: Suite | None = None
     frozen: list[Trial] = field(default_factory=list)  # The suite's trials.
+    sources: list[Method] = field(default_factory=list)  # What the datasets were loaded by.
 
     @classmethod
-    def of(cls, config: Config, own: dict[str, list[Method]], data: Method | None = None) -> Job:
-        """`own` holds the caller's methods, by group. `data` replaces the config's datasets."""
+    def of(
+        cls,
+        config: Config,
+        own: dict[str, list[Method]],
+        data: Method | None,
+        loaded: dict[str, Dataset],
+    ) -> Job:
+        """`own` holds the caller's methods, by group. `data` replaces the config's datasets.
+
+        `loaded` keeps the datasets that were read, for the next job.
+        """
         settings, rt = Settings.of(config), runtime(config)
+        rt.dry = config.get("stage") == "plan"
         chosen = {
-            group: [build(config, group, name) for name in config.get(group, {})]
+            group: [build(config, group, name) for name in selected(config, group)]
             + own.get(group, [])
             for group in GROUPS
         }
@@ -166,7 +183,12 @@ class Job:
 
         def load(source: Method, limit: int | None) -> tuple[str, Dataset]:
             name = getattr(source.plugin, "name", source.name)
-            whole = source.plugin.load(settings.data, rt)
+            key = f"{source.plugin!r} {settings.data}"
+            if key not in loaded or models(
+                source.plugin
+            ):  # What a model writes depends on the run.
+                loaded[key] = source.plugin.load(settings.data, rt)
+            whole = loaded[key]
             whole.require_both_classes(name)
             sample = whole.sample(limit, settings.seed)
             sample.require_both_classes(f"{name}, cut to limit={limit},")
@@ -188,13 +210,17 @@ class Job:
             job.suite, job.frozen = suite, suite.trials(texts.__getitem__, settings.suite_attacks)
             if settings.train_attack and not settings.train_dataset:
                 raise UserError("with a suite, train_attack needs train_dataset too")
-        job._check()
+        job.sources = chosen["dataset"]
+        if config.get("stage") != "attacks" and not any(learns(d.plugin) for d in job.detectors):
+            job.train_datasets, job.train_attacks = {}, []
+        if not rt.dry:
+            job._check()
         return job
 
     def overrides(self, attack: str, detector: str) -> dict[str, str]:
         """The overrides that this cell depends on, beside the choice of its three options."""
         own = f"attack.{attack}.", f"detector.{detector}.", "dataset."
-        pairs = (word.partition("=")[::2] for word in self.config["overrides"])
+        pairs = (safe_override(word).partition("=")[::2] for word in self.config["overrides"])
         return {
             key: value
             for key, value in pairs
@@ -205,13 +231,15 @@ class Job:
         replays = getattr(attack.plugin, "replays", False)
         return not replays or all(row.published is not None for row in dataset.machine)
 
-    def download(self) -> None:
+    def methods(self) -> list[Method]:
+        """Everything that the run will ask a model for."""
+        gate = [Method("quality", self.gate)] if self._changes_texts() else []
+        return [*self.attacks, *self.train_attacks, *gate, *self.detectors]
+
+    def download(self, *only: Method) -> None:
         """Fetch every model now, so that a failed download does not come after hours of work."""
-        plugins = [
-            method.plugin for method in (*self.attacks, *self.train_attacks, *self.detectors)
-        ]
-        for plugin in [*plugins, self.gate] if self._changes_texts() else plugins:
-            for model, role in models(plugin):
+        for method in only or self.methods():
+            for model, role in models(method.plugin):
                 if not model.startswith(SERVED) and role != "holds files":
                     self.rt.hub.fetch(model, weights=role != "tokenises")
 
@@ -227,11 +255,8 @@ class Job:
         if self._changes_texts():
             self._check_models(Method("gate", self.gate), "quality")
         for name, dataset in self.datasets.items():
-            if "matched" in self.settings.protocol and not dataset.paired:
-                raise UserError(
-                    "protocol=matched needs one human and one machine text per document, and "
-                    f"{name} is not paired so; use parallel lists, or add a `document` column"
-                )
+            if "matched" in self.settings.protocol:
+                dataset.require_pairs(name)
             for attack in self.attacks:
                 if not self.applies(attack, dataset):
                     error = UserError(
@@ -242,8 +267,13 @@ class Job:
         for name, dataset in (self.train_datasets or self.datasets).items():
             if not all(self.applies(attack, dataset) for attack in self.train_attacks):
                 raise UserError(f"train_attack: {name} has no published rewrites")
-        if not any(learns(detector.plugin) for detector in self.detectors):
-            self.train_datasets, self.train_attacks = {}, []
+            protocols = (
+                [self.settings.train_protocol]
+                if self.settings.train_protocol
+                else self.settings.protocol
+            )
+            if "matched" in protocols:
+                dataset.require_pairs(name)
 
     def _available(self, group: str, methods: list[Method]) -> list[Method]:
         kept = []
@@ -256,7 +286,7 @@ class Job:
         return kept
 
     def _skip(self, group: str, what: str, error: UserError) -> None:
-        if not self.config["skip_unavailable"][group]:
+        if not self.config["skip_unavailable"][group] and "experiment" not in self.config:
             raise error
         self.skipped.append(Skip(what, str(error).partition(": ")[2]))
 

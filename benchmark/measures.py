@@ -20,7 +20,7 @@ def percent(fpr: float) -> str:
     return f"{100 * fpr:g}"
 
 
-def _codes(column: Any) -> tuple[list[str], NDArray[np.int64]]:
+def codes(column: Any) -> tuple[list[str], NDArray[np.int64]]:
     """A column's distinct values, sorted, and each row's position among them."""
     names = pc.unique(column).sort()
     return names.to_pylist(), pc.index_in(column, names).to_numpy().astype(np.int64)
@@ -38,18 +38,18 @@ class Samples:
     @classmethod
     def of(cls, table: Any) -> Samples:
         human = pc.equal(table["label"], "human").to_numpy()
-        names, documents = _codes(table["document"])
+        names, documents = codes(table["document"])
         score, original = (
             pc.fill_null(table[name], -np.inf).to_numpy() for name in ("score", "original_score")
         )
         gated = np.where(pc.is_null(table["invalid"]).to_numpy(), score, original)
         raw = Sample(score[human], score[~human], documents[human], documents[~human], len(names))
-        domains, codes = _codes(table["domain"])
+        domains, domain = codes(table["domain"])
         return cls(
             raw,
             replace(raw, machine=gated[~human]),
             replace(raw, machine=original[~human]),
-            {name: (codes[human] == i, codes[~human] == i) for i, name in enumerate(domains)},
+            {name: (domain[human] == i, domain[~human] == i) for i, name in enumerate(domains)},
         )
 
 

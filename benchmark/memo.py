@@ -5,15 +5,18 @@ from __future__ import annotations
 import json
 import math
 import numbers
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from tqdm.auto import tqdm
+
 from .cache import Table, text_key
 from .errors import UserError
-from .identity import identity, models
+from .identity import identity
 from .plugins import Attack, Detector, Rewrite, Step, Unscorable
 
 if TYPE_CHECKING:
@@ -24,7 +27,8 @@ T = TypeVar("T")
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
 NOT_A_NUMBER = "the detector returned"
 _CHUNK_SECONDS = 15.0
-_LEAST_TO_GENERATE = 20
+_FULL_BATCH = 64  # Requests.
+_MOST_TO_FILL = 20  # Texts.
 _MOST_TEXTS = 4096
 _STREAM_CHUNK = 2048
 _WORTH_A_SHARD = 0.05  # Seconds of work.
@@ -40,22 +44,36 @@ class Scored:
     seconds: float = 0.0
 
 
-def chunks(texts: Sequence[str], plugins: Sequence[object], first: int = 8) -> Iterator[list[str]]:
+class NotCachedError(Exception):
+    """What a dry run gets in place of work that the cache lacks."""
+
+
+def chunks(texts: Sequence[str], rt: Runtime, first: int = 2) -> Iterator[list[str]]:
     """The texts, longest first, in chunks that each take the caller about 15 seconds.
 
-    The caller commits each chunk, so that bounds what a crash can lose. Plugins that generate get
+    The caller commits each chunk, so that bounds what a crash can lose. Work that generates gets
     enough texts to fill a batch, since a decode step costs nearly as much for 5 rows as for 20.
     """
-    writes = any(role.startswith("writes") for plugin in plugins for _, role in models(plugin))
-    least = _LEAST_TO_GENERATE if writes else 1
     ordered = sorted(texts, key=len, reverse=True)
-    start, size = 0, max(first, least)
+    start, size = 0, first
     while start < len(ordered):
-        began = time.monotonic()
+        began, rt.most_requests = time.monotonic(), 0
         yield ordered[start : start + size]
         start += size
         rate = size / max(time.monotonic() - began, 1e-3)
-        size = max(least, min(int(rate * _CHUNK_SECONDS), 8 * size, _MOST_TEXTS))
+        fills = math.ceil(_FULL_BATCH * size / rt.most_requests) if rt.most_requests else 1
+        size = max(
+            min(fills, _MOST_TO_FILL), min(int(rate * _CHUNK_SECONDS), 8 * size, _MOST_TEXTS)
+        )
+
+
+@contextmanager
+def bar(label: str, total: int) -> Iterator[Callable[[int], object]]:
+    interval = 0.2 if sys.stderr.isatty() else 20.0
+    with tqdm(
+        desc=label, total=total, unit="text", disable=not total, mininterval=interval, smoothing=0
+    ) as bar:
+        yield bar.update
 
 
 def silent(label: str, total: int) -> AbstractContextManager[Callable[[int], object]]:
@@ -95,6 +113,8 @@ def step(rt: Runtime, work: Step[T], texts: Sequence[str]) -> list[T]:
     todo = missing(table, texts)
     # A detector's time per text includes the steps that it found in the cache.
     rt.charge(sum(row[2] for text in set(texts) if (row := table.get(text_key(text)))))
+    if todo and rt.dry:
+        raise NotCachedError
     if todo:
         outer, rt.cut = rt.cut, set()
         began = rt.clock()
@@ -118,11 +138,26 @@ def step_in_chunks(
     """`step`, for more texts than should be held or lost at once."""
     todo = missing(step_table(rt, work), texts)
     with progress(label, len(todo)) as tick:
-        for chunk in chunks(todo, [work], 16):
+        for chunk in chunks(todo, rt):
             rt.begin_chunk((), ())
             step(rt, work, chunk)
             tick(len(chunk))
     return step(rt, work, texts)
+
+
+@dataclass
+class Pace:
+    """Commits each row of a stream as it finishes, unless rows come too fast to be worth a file."""
+
+    table: Table
+    spare: float = 0.0
+
+    def finished(self, seconds: float) -> None:
+        # Rows that finish together are paid for by the wait before the first.
+        self.spare += seconds
+        if self.spare > _WORTH_A_SHARD:
+            self.spare -= _WORTH_A_SHARD
+            self.table.commit()
 
 
 def rewrite_table(rt: Runtime, attack: Attack) -> Table:
@@ -138,7 +173,7 @@ def _attacked(rt: Runtime, attack: Attack, texts: list[str]) -> Iterator[tuple[s
                 yield chunk[position], result, rt.clock() - since
                 since = rt.clock()
         return
-    for part in chunks(texts, [attack], getattr(attack, "first_chunk", 8)):
+    for part in chunks(texts, rt, getattr(attack, "first_chunk", 2)):
         rt.begin_chunk((), ())
         since = rt.clock()
         results = _one_each(attack.rewrite(part, rt), part)
@@ -152,21 +187,35 @@ def rewrites(
 ) -> list[Rewrite]:
     table = rewrite_table(rt, attack)
     todo, streams = missing(table, texts), hasattr(attack, "stream")
+    if todo and rt.dry:
+        raise NotCachedError
     with progress(label, len(todo)) as tick:
         try:
+            pace = Pace(table)
             for text, result, took in _attacked(rt, attack, todo):
                 rewrite = Rewrite(result) if isinstance(result, str) else result
                 if not isinstance(rewrite, Rewrite) or not isinstance(rewrite.text, str):
                     raise UserError(f"it returned {result!r} for {excerpt(text)}; return a string")
                 table.put(text_key(text), [asdict(rewrite), took])
-                if streams and took > _WORTH_A_SHARD:
-                    table.commit()
+                if streams:
+                    pace.finished(took)
                 tick(1)
         finally:
             table.commit()
     if lost := missing(table, todo):
         raise UserError(f"it gave no rewrite for {excerpt(lost[0])}")
     return [Rewrite(**table.get(text_key(text))[0]) for text in texts]
+
+
+def known_rewrites(rt: Runtime, attack: Attack, texts: Sequence[str]) -> tuple[list[Rewrite], int]:
+    """For a dry run: the cached rewrites, with a placeholder for each other, and their number."""
+    rows = [*map(rewrite_table(rt, attack).get, map(text_key, texts))]
+    both = zip(rows, placeholders(texts), strict=True)
+    return [Rewrite(**row[0]) if row else other for row, other in both], sum(map(bool, rows))
+
+
+def placeholders(texts: Sequence[str]) -> list[Rewrite]:
+    return [Rewrite(text_key(text)) for text in texts]
 
 
 def seconds(table: Table, texts: Sequence[str]) -> float:

@@ -15,6 +15,7 @@ from hydra.utils import get_object
 
 from .cache import digest
 from .config import Config, option
+from .data.dataset import Source
 from .errors import UserError, first_line
 from .identity import hints, remember_settings
 from .plugins import Attack, Detector
@@ -83,8 +84,12 @@ def _convert(config: Config, value: Any, hint: Any, path: str) -> Any:
     if origin in (Sequence, list, tuple):
         items = value if isinstance(value, list) else [value]
         return tuple(_convert(config, item, arguments[0], path) for item in items)
+    if origin is Mapping and isinstance(value, dict):
+        return {k: _convert(config, v, arguments[1], f"{path}.{k}") for k, v in value.items()}
     if hint in (Detector, Attack):
         return _wrapped(config, value, "detector" if hint is Detector else "attack", path)
+    if hint is Source:
+        return build(config, "dataset", str(value)).plugin
     if isinstance(value, dict) and ("_target_" in value or dataclasses.is_dataclass(hint)):
         return instantiate(config, value, path, hint)
     if hint is str and isinstance(value, int | float):

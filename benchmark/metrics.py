@@ -49,16 +49,27 @@ def humans_needed(fpr: float) -> int:
     return math.ceil(1 / fpr - 1e-9)
 
 
+def _allowed(humans: int, fpr: float | Floats) -> Ints:
+    """How many false positives an FPR allows."""
+    return np.minimum(np.floor(fpr * humans + 1e-9), humans - 1).astype(np.int64)
+
+
 def threshold(human: Floats, fpr: float) -> float:
     """The lowest score that at most a share `fpr` of the human scores lie above."""
-    allowed = min(math.floor(fpr * len(human) + 1e-9), len(human) - 1)
-    return float(np.partition(human, len(human) - 1 - allowed)[len(human) - 1 - allowed])
+    place = len(human) - 1 - _allowed(len(human), fpr)
+    return float(np.partition(human, place)[place])
 
 
 def rates(sample: Sample, fpr: float) -> tuple[float, float]:
     """The highest TPR of any threshold whose FPR is at most `fpr`, and that threshold's FPR."""
     cut = threshold(sample.human, fpr)
     return float(np.mean(sample.machine > cut)), float(np.mean(sample.human > cut))
+
+
+def tpr_curve(sample: Sample, fprs: Floats) -> Floats:
+    """The TPR of `rates`, at many FPRs at once."""
+    cuts = sample.human[sample.human_order[_allowed(len(sample.human), fprs)]]
+    return 1 - np.searchsorted(np.sort(sample.machine), cuts, "right") / len(sample.machine)
 
 
 def roc(sample: Sample) -> tuple[Floats, Floats]:

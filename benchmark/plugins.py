@@ -41,7 +41,7 @@ class Unscorable:
 Score = float | Unscorable
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Rewrite:
     """An attack's output for one text, with what it cost."""
 

@@ -1,4 +1,4 @@
-"""What is taken out of a result before it leaves the machine."""
+"""What no result holds, and what is taken out of one before it leaves the machine."""
 
 from __future__ import annotations
 
@@ -8,8 +8,33 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
+from .cache import digest
+
 # The folders of a path inside an override's list, quotes or braces. A URL's `//` starts none.
 _FOLDERS_INSIDE = re.compile(r"""(?<=[\[,'"=:])(?!//)(?:~|\.{0,2})/(?:[^/,'"\]}]+/)*""")
+_SECRET_NAME = re.compile(r"(^|[._])(api_?key|key|token|secret|password|credentials?)$", re.I)
+_IN_ADDRESS = re.compile(
+    r"(?<=://)[^/\s'\"]*@|(?<=[?&])\w*(key|token|secret|sig\w*)=[^&\s'\"]*", re.I
+)
+
+
+def without_secret(name: str, value: Any) -> Any:
+    """A setting's value, less what an address holds of a login, or hidden if its name says so."""
+    if (
+        not isinstance(value, str)
+        or value.strip("'") in ("", "null")
+        or value.strip("'").startswith("${")
+    ):
+        return value
+    # The hash keeps apart two results that differ only in a key, such as a watermark's.
+    return (
+        f"hidden-{digest(value)[:6]}" if _SECRET_NAME.search(name) else _IN_ADDRESS.sub("", value)
+    )
+
+
+def safe_override(word: str) -> str:
+    name, equals, value = word.partition("=")
+    return f"{name}{equals}{without_secret(name, value)}"
 
 
 def without_paths(value: Any) -> Any:

@@ -11,7 +11,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +26,7 @@ from .measures import Samples
 from .trial import fingerprint
 
 FORMAT = 1
+_TEXTS_AT_ONCE = 20_000
 
 
 def _parquet(table: Any) -> bytes:
@@ -53,7 +54,9 @@ class Cell:
 
     summary: dict[str, Any]
     folder: Path
-    table: Any = None  # The scores, for a cell that is in no folder.
+    # For a cell that is in no folder: its scores, and what gives its `texts`.
+    table: Any = None
+    suite_texts: Callable[[str], list[str]] | None = None
 
     @property
     def id(self) -> str:
@@ -85,12 +88,16 @@ class Cell:
         return Samples.of(self.scores())
 
     def has_texts(self) -> bool:
-        """A submission's cell has none, and neither has one that came from W&B."""
+        """A cell that came from W&B has none."""
+        if self.suite_texts:
+            return True
         names = self.summary.get("texts", {}).values()
         return bool(names) and all((self.folder / "texts" / name).is_file() for name in names)
 
     def texts(self, kind: str) -> list[str]:
         """The `human`, `original` or `attacked` texts as scored, or each `rewrite` as judged."""
+        if self.suite_texts:
+            return self.suite_texts(kind)
         return list(_read(self.folder / "texts", self.summary["texts"][kind])["text"].to_pylist())
 
 
@@ -101,7 +108,11 @@ class Store:
     def save_texts(self, texts: Sequence[str]) -> str:
         path = self.folder / "texts" / f"{fingerprint(texts)}.parquet"
         if not path.exists():
-            write_atomic(path, _parquet(pa.table({"text": pa.array(texts, pa.large_string())})))
+            schema, sink = pa.schema({"text": pa.large_string()}), pa.BufferOutputStream()
+            with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
+                for start in range(0, len(texts), _TEXTS_AT_ONCE):
+                    writer.write(pa.table([texts[start : start + _TEXTS_AT_ONCE]], schema=schema))
+            write_atomic(path, sink.getvalue())
         return path.name
 
     def save_suite(self, name: str, data: bytes) -> None:

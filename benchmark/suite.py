@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,9 @@ from .trial import Trial
 
 FORMAT = 1
 SUFFIX = ".suite.json"
-BUILT_IN = Path(str(files("detectbench.conf").joinpath("suite")))
+BUILT_IN = Path(
+    str(files("detectbench.conf").joinpath("suites"))
+)  # Hydra would read suite/ as a group.
 
 
 def text_id(text: str) -> str:
@@ -75,19 +78,33 @@ class Suite:
 
     def ids(self, attacks: Sequence[str] = ()) -> set[str]:
         """The texts that a detector must score for these attacks, or for all."""
-        return {text for trial in self.trials(str, attacks) for _, text in trial.documents()}
+        found: set[str] = set()
+        for frozen in (self.data["trials"][i] for i in self._positions(attacks)):
+            lists = (self.data["lists"][frozen[label]] for label in ("human", "machine"))
+            found.update(row[0] for row in chain(*lists, frozen["rewrites"]))
+        return found
 
-    def trials(self, text: Callable[[str], str], attacks: Sequence[str] = ()) -> list[Trial]:
-        """The trials of these attacks, or all. `text` gives the text that an id stands for."""
+    def _positions(self, attacks: Sequence[str]) -> list[int]:
         if unknown := set(attacks) - set(self.attacks):
             raise UserError(
                 f"suite {self.name} has no attack {min(unknown)}; it has {', '.join(self.attacks)}"
             )
+        names = (frozen["summary"]["attack"]["name"] for frozen in self.data["trials"])
+        return [i for i, name in enumerate(names) if not attacks or name in attacks]
+
+    @cached_property
+    def _all_by_id(self) -> list[Trial]:
+        return self.trials(str)
+
+    def by_id(self, attacks: Sequence[str] = ()) -> list[Trial]:
+        """`trials`, with each text's id in its place. All of the suite's entries share them."""
+        return [self._all_by_id[i] for i in self._positions(attacks)]
+
+    def trials(self, text: Callable[[str], str], attacks: Sequence[str] = ()) -> list[Trial]:
+        """The trials of these attacks, or all. `text` gives the text that an id stands for."""
         lists, found = self.data["lists"], []
-        for frozen in self.data["trials"]:
+        for frozen in (self.data["trials"][i] for i in self._positions(attacks)):
             summary = frozen["summary"]
-            if attacks and summary["attack"]["name"] not in attacks:
-                continue
             human, machine = (
                 [Row(name, text(key), *place) for key, name, *place in lists[frozen[label]]]
                 for label in ("human", "machine")
@@ -132,6 +149,11 @@ def _needs_no_model(attack: str) -> bool:
     return str(defaults("attack", attack)["_target_"]).startswith("detectbench.attacks.raid.")
 
 
+def _is_fixed(dataset: str) -> bool:
+    """Whether a dataset's texts are pinned, and need no model."""
+    return str(defaults("dataset", dataset)["_target_"]).endswith((".Published", ".Sotu"))
+
+
 def _rebuilt(
     recipe: Mapping[str, Any], config: Config, data_dir: Path, rt: Runtime
 ) -> Iterator[str]:
@@ -140,7 +162,7 @@ def _rebuilt(
         {**config, "dataset": {}, "attack": {}},
         Runtime("cpu", seed=int(recipe["seed"])),
     )
-    for name in recipe["datasets"]:
+    for name in filter(_is_fixed, recipe["datasets"]):
         dataset = methods.build(plain, "dataset", name).plugin.load(data_dir, rt)
         yield from (row.text for row in (*dataset.human, *dataset.machine))
         yield from (row.published for row in dataset.machine if row.published is not None)
@@ -182,17 +204,12 @@ def freeze(
         }
         for trial in trials
     ]
-    known = {group: set(options(group)) - {"file", "hub"} for group in ("dataset", "attack")}
-    recipe = {
-        "seed": rt.seed,
-        "datasets": sorted(
-            {trial.name for trial in trials} & known["dataset"] & set(config["dataset"])
-        ),
-        "attacks": sorted(
-            filter(_needs_no_model, {t.attack.name for t in trials} & known["attack"])
-        ),
-    }
-    recipe = recipe if lean else {**recipe, "datasets": [], "attacks": []}
+    recipe: dict[str, Any] = {"seed": rt.seed, "datasets": [], "attacks": []}
+    if lean:
+        datasets = {trial.name for trial in trials} & set(config["dataset"])
+        attacks = {trial.attack.name for trial in trials} & set(options("attack"))
+        recipe["datasets"] = sorted(filter(_is_fixed, datasets))
+        recipe["attacks"] = sorted(filter(_needs_no_model, attacks))
     stored = {text for trial in trials for _, text in trial.documents()}
     stored.difference_update(_rebuilt(recipe, config, data_dir, rt))
     data = {"format": FORMAT, "name": name, "rebuilt": recipe, "lists": lists, "trials": frozen}

@@ -11,6 +11,7 @@ import numpy as np
 
 from .cache import digest
 from .identity import describe, flat, models, parts
+from .measures import codes
 from .methods import Method
 from .metrics import share
 from .plugins import split
@@ -43,6 +44,7 @@ def of_trial(trial: Trial, gate: Gate, rt: Runtime) -> dict[str, Any]:
             "settings": {
                 "documents": len({row.document for row in (*shown.human, *shown.machine)}),
                 "texts": dataset_fingerprint(source),
+                **source.origin,
             },
             "n_human": len(shown.human),
             "n_machine": len(shown.machine),
@@ -58,7 +60,7 @@ def of_trial(trial: Trial, gate: Gate, rt: Runtime) -> dict[str, Any]:
 
 def _quality(trial: Trial) -> dict[str, Any]:
     quality, rewrites = trial.quality, trial.rewrites
-    documents = np.unique([row.document for row in trial.shown.machine], return_inverse=True)[1]
+    documents = codes(trial.columns["document"][len(trial.shown.human) :])[1]
 
     def rate(flags: Sequence[bool]) -> list[float]:
         return list(share(np.array(flags, dtype=bool), documents))

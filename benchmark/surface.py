@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .data.dataset import Dataset
+from .data.dataset import Dataset, per_dataset
 from .metrics import Sample, auroc, rates
 
 _MARKS = {
@@ -51,6 +51,7 @@ def surface_features(text: str) -> list[float]:
     ]
 
 
+@per_dataset
 def shortcuts(dataset: Dataset) -> list[dict[str, Any]]:
     """The single features that separate the classes, strongest first."""
     checked = dataset.sample(

@@ -9,7 +9,9 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from .data.dataset import Dataset
+import pyarrow as pa
+
+from .data.dataset import Dataset, per_dataset
 from .data.twins import matched
 from .methods import Method
 from .plugins import Rewrite
@@ -26,6 +28,7 @@ def fingerprint(texts: Iterable[str]) -> str:
     return state.hexdigest()[:32]
 
 
+@per_dataset
 def dataset_fingerprint(dataset: Dataset) -> str:
     rows = (*dataset.human, *dataset.machine)
     parts = (p for r in rows for p in (r.id, r.document, r.domain, r.text, r.published or ""))
@@ -57,6 +60,29 @@ class Trial:
     @property
     def attacked(self) -> list[str]:
         return self._texts[1]
+
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        """What all of its cells' tables share. The human rows come first, and have no quality."""
+        human, machine = self.shown.human, self.shown.machine
+        blank: list[Any] = [None] * len(human)
+
+        def column(items: Sequence[Any], name: str, kind: Any) -> Any:
+            return pa.array(blank + [getattr(item, name) for item in items], kind)
+
+        measured = ("similarity", "length_ratio", "perplexity", "fluency", "consistency")
+        return {
+            **{
+                name: pa.array([getattr(row, name) for row in chain(human, machine)])
+                for name in ("id", "document", "domain")
+            },
+            "label": pa.array(["human"] * len(human) + ["machine"] * len(machine)),
+            "invalid": column(self.quality, "invalid", pa.string()),
+            **{name: column(self.quality, name, pa.float64()) for name in measured},
+            "unchanged": column(self.quality, "unchanged", pa.bool_()),
+            "cut_off": column(self.rewrites, "cut_off", pa.bool_()),
+            **{name: column(self.rewrites, name, pa.int64()) for name in ("tries", "queries")},
+        }
 
     @cached_property
     def _texts(self) -> tuple[Dataset, list[str]]:

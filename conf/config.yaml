@@ -6,6 +6,9 @@ defaults:
   - detector: [logrank, fast_detectgpt, tocsin, roberta]
   - quality: embedding
   - wandb: disabled
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
 
 suite: null # Frozen texts and rewrites, in place of dataset= and attack=.
 suite_attacks: [] # Only these of its attacks.
@@ -19,7 +22,9 @@ protocol: as_is # Or matched, or [as_is, matched].
 folds: 5
 train_dataset: [] # Names of datasets, or files.
 train_attack: [] # Attacks whose rewrites join the machine texts in training.
+train_protocol: null # as_is or matched, for the training texts. null follows protocol.
 
+split: 1 # Share the texts among this many processes or cluster jobs.
 device: auto
 dtype: auto # float32, but bfloat16 for generation on a GPU.
 max_tokens: 2048 # A language model reads at most this much of a text.
@@ -36,6 +41,7 @@ endpoint:
   timeout: 120
   retries: 5
   extra_sampling: false # Also send top_k and repetition_penalty, which vLLM takes.
+  send_seed: true # Gemini's endpoint refuses a seed.
 
 results_dir: results
 cache_dir: null # null is ~/.cache/detectbench.
@@ -45,3 +51,10 @@ data_dir: null # null is data/ in cache_dir.
 skip_unavailable:
   attack: false
   detector: false
+
+# Results hold their own settings, so Hydra keeps no copy. A cluster's logs go beside the results.
+hydra:
+  output_subdir: null
+  run: {dir: .}
+  sweep: {dir: "${results_dir}/jobs/${now:%Y%m%d-%H%M%S}"}
+  job: {name: detectbench}

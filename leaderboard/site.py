@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import json
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import distribution
 from pathlib import Path
 from statistics import fmean
@@ -16,9 +15,10 @@ from typing import Any
 
 import numpy as np
 
+from ..benchmark import catalogue
 from ..benchmark.errors import UserError
 from ..benchmark.measures import percent
-from ..benchmark.metrics import Sample, humans_needed, rates
+from ..benchmark.metrics import Sample, humans_needed, tpr_curve
 from ..benchmark.privacy import without_paths
 from ..benchmark.report.examples import examples_page
 from ..benchmark.report.render import Table, render, write_csv
@@ -31,6 +31,7 @@ KINDS = ("gated", "raw")
 _PAGES = Path(__file__).with_name("pages")
 _MARKER = "data/index.js"
 _CURVE = np.unique(np.concatenate([np.geomspace(1e-4, 1, 41).round(6), [0.02, 0.05]]))
+_NEEDED = [*map(humans_needed, _CURVE)]
 _SOURCES = {"longqa": "eli5"}  # Where a dataset's human texts are better known by another name.
 
 
@@ -54,10 +55,9 @@ def _overlaps(cell: Cell, datasets: set[str]) -> bool:
 
 def _curve(samples: Sequence[Sample]) -> list[float | None]:
     """The mean TPR at each FPR of `_CURVE` that the human texts resolve."""
-    curves = [[rates(sample, fpr)[0] for fpr in _CURVE] for sample in samples]
+    curve = np.mean([tpr_curve(sample, _CURVE) for sample in samples], 0).round(3).tolist()
     fewest = min(len(sample.human) for sample in samples)
-    points = zip(_CURVE, np.mean(curves, 0), strict=True)
-    return [round(y, 3) if fewest >= humans_needed(x) else None for x, y in points]
+    return [y if fewest >= needed else None for needed, y in zip(_NEEDED, curve, strict=True)]
 
 
 def _detector(row: dict[str, list[Cell]], datasets: set[str]) -> dict[str, Any]:
@@ -200,9 +200,26 @@ def _board(
     )
 
 
+def _paper() -> list[dict[str, str]]:
+    """Tables 1 and 4 of the CoPA paper, as their experiments hold them."""
+    found = []
+    for number in "1", "4":
+        node = catalogue.load("experiment", f"table_{number}.yaml")["experiment"]
+        header = [*node["rows"], *node["paper"]["columns"]]
+        for row in node["paper"]["values"]:
+            shown = ("" if v is None else v if isinstance(v, str) else f"{v:.2f}" for v in row)
+            found.append(
+                {"table": number, "fpr": str(node["fpr"]), **dict(zip(header, shown, strict=True))}
+            )
+    return found
+
+
 def _files(cells: Sequence[Cell], show_texts: bool) -> Iterator[tuple[str, bytes]]:
     # Labels and pages are made from these summaries, so no local path reaches the site.
-    cells = [Cell(without_paths(c.summary), c.folder, c.table) for c in cells]
+    # The cells of one entry, and of one trial, share their parts, and each is cleaned once.
+    parts = {id(part): part for cell in cells for part in cell.summary.values()}
+    clean = {key: without_paths(part) for key, part in parts.items()}
+    cells = [replace(c, summary={k: clean[id(v)] for k, v in c.summary.items()}) for c in cells]
     suites, targets = [], fprs(cells)
     for number, (suite, boards) in enumerate(by_suite(cells)):
         keys = [f"{number}-{i}" for i in range(len(boards))]
@@ -218,14 +235,11 @@ def _files(cells: Sequence[Cell], show_texts: bool) -> Iterator[tuple[str, bytes
                 ],
             }
         )
-    paper = list(
-        csv.DictReader(Path(__file__).with_name("copa_paper.csv").read_text().splitlines())
-    )
     index = {
         "suites": suites,
         "fprs": [*map(percent, targets)],
         "curve": _CURVE.tolist(),
-        "paper": paper,
+        "paper": _paper(),
     }
     yield _MARKER, _script("index", index)
     yield from ((path.name, path.read_bytes()) for path in _PAGES.iterdir())

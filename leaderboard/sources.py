@@ -25,7 +25,9 @@ def suites_in(paths: Sequence[Path]) -> dict[str, suite.Suite]:
     return {each.hash: each for each in map(suite.read, reversed(found))}
 
 
-def gather(sources: Sequence[str | Path], scratch: Path) -> list[Cell]:
+def gather(
+    sources: Sequence[str | Path], scratch: Path, texts: submission.Texts | None = None
+) -> list[Cell]:
     """`scratch` takes what is downloaded, and must last as long as the cells are in use."""
     paths: list[Path] = []
     for source in map(str, sources):
@@ -52,7 +54,7 @@ def gather(sources: Sequence[str | Path], scratch: Path) -> list[Cell]:
     for file in dict.fromkeys(file for file in files if not file.name.endswith(suite.SUFFIX)):
         data = submission.read_json(file)
         try:
-            own = submission.to_cells(data, suites, file.parent.name == MEASURED)
+            own = submission.to_cells(data, suites, file.parent.name == MEASURED, texts)
             key = data["suite"], own[0].name("detector").casefold()
             if key in owners:
                 raise UserError(f"{owners[key]} has its name on this suite too; choose another")

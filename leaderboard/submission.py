@@ -5,17 +5,21 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from ..benchmark.cells import Scores, result
 from ..benchmark.errors import UserError, first_line
+from ..benchmark.measures import measure
 from ..benchmark.memo import Scored
 from ..benchmark.privacy import without_paths
 from ..benchmark.results import Cell
 from ..benchmark.suite import Suite, text_id
+from ..benchmark.trial import Trial
 from .commands import command
 from .links import LINKS
 
@@ -24,6 +28,7 @@ FPRS = (0.05, 0.01)
 MAX_BYTES = 64 << 20
 _LONGEST = {"name": 80, "training_data": 1000, "description": 1000, "command": 4000, "suite": 16}
 Submission = dict[str, Any]
+Texts = Callable[[Suite], Mapping[str, str]]  # A suite's texts, by id.
 
 
 def read_json(path: Path) -> Any:
@@ -148,8 +153,10 @@ def _check_scores(rows: Any, wanted: set[str]) -> dict[str, float | None]:
     return {row["id"]: None if row["score"] is None else float(row["score"]) for row in rows}
 
 
-def to_cells(found: Any, suites: Mapping[str, Suite], measured: bool = False) -> list[Cell]:
-    """Check a submission, and work out every metric from its scores. Stated metrics are ignored."""
+def to_cells(
+    found: Any, suites: Mapping[str, Suite], measured: bool = False, texts: Texts | None = None
+) -> list[Cell]:
+    """Check a submission, and give its scores as cells. Stated metrics are ignored."""
     _check_head(found)
     _require(
         found.get("suite") in suites,
@@ -172,13 +179,25 @@ def to_cells(found: Any, suites: Mapping[str, Suite], measured: bool = False) ->
         },
     }
     seconds, cells = float(found.get("seconds_per_text", 0)), []
-    for trial in suite.trials(str, attacks):
-        scored = [
-            Scored(
-                scores[key], "no score was given" if scores[key] is None else None, False, seconds
-            )
-            for _, key in trial.documents()
-        ]
-        summary, table = result(trial, detector, Scores.of(trial, scored), {}, FPRS)
-        cells.append(Cell(summary, Path(), table))
+    scored = {
+        key: Scored(score, "no score was given" if score is None else None, False, seconds)
+        for key, score in scores.items()
+    }
+    for trial in suite.by_id(attacks):
+        own = Scores.of(trial, [scored[key] for _, key in trial.documents()])
+        summary, table = result(trial, detector, own, {})
+        shown = texts and partial(_texts, texts, suite, trial)
+        cells.append(Cell(summary | {"metrics": {"fprs": FPRS}}, Path(), table, shown))
     return cells
+
+
+def _texts(texts: Texts, suite: Suite, trial: Trial, kind: str) -> list[str]:
+    rows = {"human": trial.shown.human, "original": trial.shown.machine}.get(kind, trial.rewrites)
+    by_id = texts(suite)
+    return [by_id[row.text] for row in rows]
+
+
+def with_metrics(cell: Cell) -> Cell:
+    """Every metric, worked out from the scores. The site needs few, and works those out itself."""
+    metrics = measure(cell.samples, cell.metrics["fprs"])
+    return replace(cell, summary=cell.summary | {"metrics": metrics})

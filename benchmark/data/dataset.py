@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import wraps
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from ..cache import text_key
 from ..errors import UserError
 
 if TYPE_CHECKING:
     from ..runtime import Runtime
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +35,10 @@ class Dataset:
     human: Sequence[Row]
     machine: Sequence[Row]
     public: bool = False  # Whether a leaderboard may show the texts.
+    origin: Mapping[str, str] = field(default_factory=dict)  # For results to say, as the `model`.
+    worked_out: dict[object, Any] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
 
     @classmethod
     def parallel(
@@ -52,6 +59,21 @@ class Dataset:
         human, machine = ({row.document for row in rows} for rows in (self.human, self.machine))
         return human == machine and len(self.human) == len(self.machine) == len(human)
 
+    def pairs(self, name: str) -> Iterator[dict[str, str]]:
+        """A paired dataset's rows, in the layout of parallel lists."""
+        humans = {row.document: row.text for row in self.human}
+        for row in self.machine:
+            texts = {"original": humans[row.document], "sampled": row.text}
+            rewrite = {} if row.published is None else {"paraphrased": row.published}
+            yield {**texts, **rewrite, "domain": row.domain or name, **self.origin}
+
+    def require_pairs(self, name: str) -> None:
+        if not self.paired:
+            raise UserError(
+                "protocol=matched needs one human and one machine text per document, and "
+                f"{name} is not paired so; use parallel lists, or add a `document` column"
+            )
+
     def require_both_classes(self, name: str) -> None:
         for label, rows in ("human", self.human), ("machine", self.machine):
             if not rows:
@@ -64,25 +86,38 @@ class Dataset:
         """
         if limit is None:
             return self
-        labels: dict[str, set[int]] = defaultdict(set)
-        order: dict[str, str] = {}
+        classes: dict[str, str] = {}  # "h", "hm" or "m".
+        order: dict[str, int] = {}
         domains: dict[str, str] = {}
-        for label, rows in enumerate((self.human, self.machine)):
+        for label, rows in ("h", self.human), ("m", self.machine):
             for row in rows:
-                labels[row.document].add(label)
-                key = text_key(f"{seed} {row.text}")
+                classes[row.document] = label if classes.get(row.document, label) == label else "hm"
+                key = int(text_key(f"{seed} {row.text}"), 16)
                 order[row.document] = min(order.get(row.document, key), key)
                 domains[row.document] = min(domains.get(row.document, row.domain), row.domain)
         strata = defaultdict(list)
-        for document in sorted(labels, key=order.__getitem__):
-            strata[domains[document], tuple(sorted(labels[document]))].append(document)
+        for document in sorted(classes, key=order.__getitem__):
+            strata[domains[document], classes[document]].append(document)
         turns = chain.from_iterable(zip_longest(*(strata[key] for key in sorted(strata))))
         kept = set([document for document in turns if document is not None][:limit])
-        return Dataset(
-            [row for row in self.human if row.document in kept],
-            [row for row in self.machine if row.document in kept],
-            self.public,
-        )
+        return self.where(lambda row: row.document in kept)
+
+    def where(self, keeps: Callable[[Row], bool]) -> Dataset:
+        human, machine = (list(filter(keeps, rows)) for rows in (self.human, self.machine))
+        return replace(self, human=human, machine=machine)
+
+
+def per_dataset(function: Callable[[Dataset], T]) -> Callable[[Dataset], T]:
+    """Call `function` once for each dataset, however many attacks and detectors share it."""
+
+    @wraps(function)
+    def once(dataset: Dataset) -> T:
+        if function not in dataset.worked_out:
+            dataset.worked_out[function] = function(dataset)
+        found: T = dataset.worked_out[function]
+        return found
+
+    return once
 
 
 class Source(Protocol):

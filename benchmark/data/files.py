@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -37,7 +37,7 @@ class File(Columns):
 class InMemory:
     """A `Dataset`, a dictionary of columns, or rows such as a `datasets.Dataset` yields."""
 
-    data: Any
+    data: Any = field(repr=False)
     columns: Columns
 
     def load(self, data_dir: Path, rt: Runtime) -> Dataset:
@@ -53,26 +53,57 @@ class InMemory:
 
 @dataclass(frozen=True)
 class HubDataset(Columns):
-    """A dataset on the Hugging Face hub, or a folder that `datasets` can load."""
+    """What the `datasets` library can load, or some `files` at an address or in a folder."""
 
     path: str | None = field(default=None, kw_only=True)
     subset: str | None = None
     split: str = "test"
     revision: str | None = None
+    files: Sequence[str] = ()
+    called: str | None = None  # The option's name, for a built-in one.
 
     @property
     def name(self) -> str:
-        return Path(self.path or "hub").name
+        return self.called or Path(self.path or "hub").name
+
+    @property
+    def option(self) -> str:
+        return f"dataset.{self.called or 'hub'}"
 
     def load(self, data_dir: Path, rt: Runtime) -> Dataset:
         if self.path is None:
             raise UserError("dataset=hub needs a name; pass dataset.hub.path=OWNER/NAME")
+        try:
+            return self.dataset(self.rows(self.fits))
+        except UserError as error:
+            raise UserError(f"dataset {self.path}: {first_line(error)}") from error
+
+    def rows(self, is_header: records.IsHeader) -> Iterator[records.Record]:
         import datasets
 
+        # The library would otherwise report the reading of a local file to its makers.
+        datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
         try:
-            rows = datasets.load_dataset(
-                self.path, self.subset, split=self.split, revision=self.revision
-            )
-            return self.dataset(records.from_objects(rows))
-        except (UserError, OSError, ValueError, RuntimeError) as error:
-            raise UserError(f"dataset {self.path}: {first_line(error)}") from error
+            files = [f"{self.path}/{file}" for file in self.files] or self._csv_files(datasets)
+            for file in files:
+                local = datasets.DownloadManager().download(file)
+                yield from records.read(Path(local), is_header, Path(file).suffix)
+            if not files:
+                yield from records.from_objects(self._decoded(datasets))
+        except UserError:
+            raise
+        except Exception as error:  # Its errors, and those of its HTTP clients, share no base.
+            raise UserError(first_line(error)) from error
+
+    def _csv_files(self, datasets: Any) -> list[str]:
+        """The library's own reader would turn the text NA into a gap, and 007 into a number."""
+        builder = datasets.load_dataset_builder(self.path, self.subset, revision=self.revision)
+        files = list((builder.config.data_files or {}).get(self.split, ()))
+        return files if all(file.endswith((".csv", ".tsv")) for file in files) else []
+
+    def _decoded(self, datasets: Any) -> Iterator[dict[str, Any]]:
+        rows = datasets.load_dataset(
+            self.path, self.subset, split=self.split, revision=self.revision
+        )
+        for batch in rows.with_format("arrow").iter(1000):
+            yield from batch.to_pylist()

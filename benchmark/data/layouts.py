@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from typing import Any
 
 from ..errors import UserError
 from .dataset import Dataset, Row
-from .records import MAX_CHARACTERS, MAX_ROWS, Record, key
+from .records import MAX_CHARACTERS, MAX_ROWS, TOO_MANY_ROWS, Record, key
 
 log = logging.getLogger(__name__)
 _HUMAN = re.compile(r"human([-_ ](written|generated))?")
@@ -41,19 +42,22 @@ def _checked(where: str, text: Any, column: str) -> str:
     return text
 
 
-def _text(where: str, row: Mapping[str, Any], column: str) -> str:
+def text_of(where: str, row: Mapping[str, Any], column: str) -> str:
     return _checked(where, row.get(column), column)
 
 
 def _name(row: Mapping[str, Any], *columns: str) -> str:
     """The first of these columns that the row fills."""
-    return next((str(row[c]).strip() for c in columns if row.get(c) is not None), "")
+    for column in columns:
+        if (value := row.get(column)) is not None:
+            return str(value).strip()
+    return ""
 
 
 def _limited(rows: Iterable[Record]) -> Iterator[Record]:
     for count, row in enumerate(rows):
         if count == MAX_ROWS:
-            raise UserError(f"it has over {MAX_ROWS:,} rows; split it")
+            raise UserError(TOO_MANY_ROWS)
         yield row
 
 
@@ -68,6 +72,11 @@ class Columns:
     domain: str = "domain"
     machine_label: str | None = None
     stored_attack: str | None = None
+
+    @property
+    def option(self) -> str:
+        """Where these settings are, for messages."""
+        return "dataset.file"
 
     def layout(self, columns: Iterable[str]) -> Layout | None:
         layouts: dict[tuple[str, str], Layout] = {
@@ -93,7 +102,7 @@ class Columns:
             raise UserError(
                 f"it needs the columns `{self.text}` and `{self.label}`, or those of a known "
                 f"layout, and has {', '.join(map(repr, first[1])) or 'none'}; name yours with "
-                "dataset.file.text= and dataset.file.label="
+                f"{self.option}.text= and {self.option}.label="
             )
         return layout(chain([first], rows))
 
@@ -106,10 +115,10 @@ class Columns:
             # M4 repeats a human text for each model that wrote a twin of it.
             source = _name(row, "source_id")
             document = _name(row, key(self.document)) or (f"{domain} {source}" if source else name)
-            published = _text(where, row, "paraphrased") if "paraphrased" in row else None
-            text = _text(where, row, first)
+            published = text_of(where, row, "paraphrased") if "paraphrased" in row else None
+            text = text_of(where, row, first)
             human.setdefault((document, text), Row(name, text, document, domain))
-            machine.append(Row(name, _text(where, row, second), document, domain, published))
+            machine.append(Row(name, text_of(where, row, second), document, domain, published))
         return Dataset(list(human.values()), machine)
 
     def _hc3(self, rows: Iterable[Record]) -> Dataset:
@@ -132,7 +141,7 @@ class Columns:
         machine: list[Row] = []
         rewrites, attacked = {}, Counter[str]()
         for position, (where, row) in enumerate(rows):
-            text, attack = _text(where, row, "generation"), key(_name(row, "attack")) or "none"
+            text, attack = text_of(where, row, "generation"), key(_name(row, "attack")) or "none"
             if attack != "none":
                 attacked[attack] += 1
                 if attack == self.stored_attack:
@@ -155,8 +164,9 @@ class Columns:
         elif attacked:
             log.warning(
                 "%d rows that RAID has attacked are left out; attack=stored with "
-                "dataset.file.stored_attack=%s replays one of its attacks",
+                "%s.stored_attack=%s replays one of its attacks",
                 attacked.total(),
+                self.option,
                 min(attacked),
             )
         return Dataset(human, machine)
@@ -168,6 +178,7 @@ class Columns:
         for position, (where, row) in enumerate(rows):
             found = classes[self._is_machine(where, _label(row.get(label)), others)]
             name, document, domain = (_name(row, column) for column in names)
+            domain = sys.intern(domain)
             if not name and names[0] in row:
                 raise UserError(
                     f"{where} has no `{self.id}`; give every row one, or remove the column"
@@ -180,7 +191,7 @@ class Columns:
                 )
             # A text without a document must not land in a named one that is spelled like its id.
             alone = f"id {name}" if names[1] in row else name
-            found[name] = Row(name, _text(where, row, text), document or alone, domain)
+            found[name] = Row(name, text_of(where, row, text), document or alone, domain)
         return Dataset(list(classes[0].values()), list(classes[1].values()))
 
     def _is_machine(self, where: str, label: str, others: dict[str, str]) -> bool:
@@ -194,12 +205,12 @@ class Columns:
         if self.machine_label is None and label in _BINARY:
             raise UserError(
                 f"{where} has the label {label}, which means machine in some datasets and human in "
-                "others; say which label is the machine's, as in dataset.file.machine_label=1"
+                f"others; say which label is the machine's, as in {self.option}.machine_label=1"
             )
         others.setdefault(label, where)
         if self.machine_label is None or len(others) > 1:
             raise UserError(
                 f"{where} has the unknown label {label!r}; use human and machine, or two labels "
-                "of your own with dataset.file.machine_label=LABEL"
+                f"of your own with {self.option}.machine_label=LABEL"
             )
         return False

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import csv
-import io
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
-from zipfile import BadZipFile
-
-import charset_normalizer
+from typing import Any, TextIO
+from zipfile import BadZipFile, ZipFile
 
 from ..errors import UserError, first_line
+from .text_files import MAX_LINE, line_ends, lines, opened
 
 # (where it is, as in "line 7", the row by lower-case column name)
 Record = tuple[str, Mapping[str, Any]]
@@ -23,21 +22,10 @@ IsHeader = Callable[[list[str]], bool]
 
 MAX_CHARACTERS = 1_000_000
 MAX_ROWS = 50_000_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+TOO_MANY_ROWS = f"it has over {MAX_ROWS:,} rows; split it"
+_GB = 2
+MAX_DOCUMENT_BYTES = _GB * 10**9  # Of what cannot be read row by row.
 _HEADER_WITHIN = 20  # Lines of title that may stand above the header.
-
-
-def decode(path: Path) -> str:
-    # No text is too messy to keep: attacks write look-alike letters and zero-width spaces.
-    matches = charset_normalizer.from_bytes(
-        path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False
-    )
-    if not matches:
-        raise UserError("it is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-    order = ["utf_8", "cp1252", "utf_16"]
-    return str(
-        min(matches, key=lambda m: (not m.bom, min(map(order.index, m.could_be_from_charset))))
-    )
 
 
 def key(name: object) -> str:
@@ -70,27 +58,48 @@ def _parse(text: str, line: int | None = None) -> Any:
         return json.loads(text)
     except json.JSONDecodeError as error:
         raise UserError(f"line {line or error.lineno} is not valid JSON ({error.msg})") from None
+    except ValueError:
+        raise UserError(f"line {line or 1} has a number of thousands of digits") from None
     except RecursionError:
         raise UserError(f"line {line or 1} is nested too deeply") from None
 
 
 def _json(path: Path, _: IsHeader) -> Iterator[Record]:
     """A JSON document or JSON Lines, under either extension."""
-    text = decode(path)
-    # Only these end a line. `splitlines` would also split a text at U+2028.
-    lines = [(n, line) for n, line in enumerate(re.split(r"\r\n|\n|\r", text), 1) if line.strip()]
-    if (
-        len(lines) > 1
-        and lines[0][1].strip().startswith("{")
-        and lines[1][1].strip().startswith("{")
-    ):
-        return (_record(f"line {n}", _parse(line, n)) for n, line in lines)
-    document = _parse(text) if lines else []
+    with opened(path) as stream:
+        # A document may be one long line, so the start of the file is read in pieces.
+        filled = (line.lstrip() for line in _whole_lines(stream) if not line.isspace())
+        if [line[:1] for line in islice(filled, 2)] == ["{", "{"]:
+            _count_rows(path, lambda stream: filter(str.strip, stream))
+            stream.seek(0)
+            for number, line in enumerate(lines(stream), 1):
+                if not line.isspace():
+                    yield _record(f"line {number}", _parse(line, number))
+            return
+        if path.stat().st_size > MAX_DOCUMENT_BYTES:
+            raise UserError(f"it is a JSON document of over {_GB} GB; save it as JSON Lines")
+        stream.seek(0)
+        document = _parse(stream.read().rstrip() or "[]")
     if isinstance(document, Mapping):
         lists = {key(name) for name, value in document.items() if isinstance(value, list)}
         parallel = len(lists) > 1 and "human_answers" not in lists  # HC3's rows hold lists.
-        return from_columns(document) if parallel else from_objects([document])
-    return from_objects(document if isinstance(document, list) else [document], "item")
+        yield from from_columns(document) if parallel else from_objects([document])
+    else:
+        yield from from_objects(document if isinstance(document, list) else [document], "item")
+
+
+def _whole_lines(stream: TextIO) -> Iterator[str]:
+    """The lines, up to the first that is too long to be a row."""
+    while 0 < len(line := stream.readline(MAX_LINE + 1)) <= MAX_LINE:
+        yield line
+
+
+def _count_rows(path: Path, rows: Callable[[TextIO], Iterator[object]]) -> None:
+    """Refuse too many rows before any is held. Few files have enough line ends to need a count."""
+    if line_ends(path, MAX_ROWS) >= MAX_ROWS:
+        with opened(path) as stream, suppress(csv.Error):
+            if next(islice(rows(stream), MAX_ROWS, None), None) is not None:
+                raise UserError(TOO_MANY_ROWS)
 
 
 def _table(rows: Iterator[tuple[str, list[Any]]], header: list[str]) -> Iterator[Record]:
@@ -110,26 +119,26 @@ def _table(rows: Iterator[tuple[str, list[Any]]], header: list[str]) -> Iterator
 
 def _delimited(path: Path, is_header: IsHeader) -> Iterator[Record]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS + 1))
-    stream = io.StringIO(decode(path), newline="")
-    for skipped, line in enumerate(islice(stream, _HEADER_WITHIN), 1):
-        for delimiter in ",;\t|":
-            header = [
-                key(cell)
-                for cell in next(
-                    csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []
-                )
-            ]
-            if is_header(header):
-                padded = f"{delimiter} " in line
-                reader = csv.reader(
-                    stream, delimiter=delimiter, strict=True, skipinitialspace=padded
-                )
-                return _table(_numbered(reader, skipped), header)
-    stream.seek(0)
-    first = next((line for line in stream if line.strip()), "")
-    return iter(
-        [("line 1", dict.fromkeys(map(key, re.split(r"[,;\t|]", first[:200]))))] if first else []
-    )
+    with opened(path) as stream:
+        first, rest = "", lines(stream)
+        for skipped, line in enumerate(islice(rest, _HEADER_WITHIN), 1):
+            first = first or line[:200].strip()
+            for delimiter in ",;\t|":
+                cells = csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
+                if is_header(header := [*map(key, next(cells, []))]):
+                    padded = f"{delimiter} " in line
+                    reader = partial(
+                        csv.reader, delimiter=delimiter, strict=True, skipinitialspace=padded
+                    )
+                    _count_rows(path, partial(_filled_rows, reader, skipped))
+                    yield from _table(_numbered(reader(rest), skipped), header)
+                    return
+    if first:
+        yield "line 1", dict.fromkeys(map(key, re.split(r"[,;\t|]", first)))
+
+
+def _filled_rows(reader: Any, skipped: int, stream: TextIO) -> Iterator[object]:
+    return filter(any, reader(islice(stream, skipped, None)))
 
 
 def _numbered(reader: Any, skipped: int) -> Iterator[tuple[str, list[Any]]]:
@@ -154,9 +163,12 @@ def _parquet(path: Path, _: IsHeader) -> Iterator[Record]:
     import pyarrow.parquet as pq
 
     try:
-        yield from from_objects(
-            row for batch in pq.ParquetFile(path).iter_batches() for row in batch.to_pylist()
-        )
+        if (
+            file := pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20)
+        ).metadata.num_rows > MAX_ROWS:
+            raise UserError(TOO_MANY_ROWS)
+        batches = file.iter_batches(256, use_threads=False)
+        yield from from_objects(row for batch in batches for row in batch.to_pylist())
     except pa.ArrowException as error:
         raise UserError(f"it is not a Parquet file ({first_line(error)})") from error
 
@@ -170,6 +182,9 @@ def _workbook(path: Path, is_header: IsHeader) -> Iterator[Record]:
         return ["" if value is None else unescape(str(value)) for value in row]
 
     try:
+        with ZipFile(path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MAX_DOCUMENT_BYTES:
+                raise UserError(f"it unpacks to over {_GB} GB; save it as CSV")
         book = openpyxl.load_workbook(path, read_only=True, data_only=True)
     except (BadZipFile, KeyError, ValueError) as error:
         raise UserError(f"it is not an xlsx workbook ({first_line(error)})") from error
@@ -203,7 +218,8 @@ def _folder(path: Path) -> Iterator[Record]:
             where = str(file.relative_to(path))
             if file.suffix.lower() in (".txt", ".md", ""):
                 try:
-                    text = decode(file)
+                    with opened(file) as stream:
+                        text = stream.read(MAX_CHARACTERS + 1)  # Enough to refuse a longer one.
                 except UserError as error:
                     raise UserError(f"{where}: {error}") from error
                 yield (
@@ -226,11 +242,13 @@ _READERS = {
 }
 
 
-def read(path: Path, is_header: IsHeader) -> Iterator[Record]:
+def read(path: Path, is_header: IsHeader, suffix: str | None = None) -> Iterator[Record]:
+    """`suffix` is the format, for a file whose name does not have it."""
+    suffix = (suffix or path.suffix).lower()
     if path.is_dir():
         return _folder(path)
     if not path.is_file():
         raise UserError("there is no such file; check the path")
-    if path.suffix.lower() not in _READERS:
+    if suffix not in _READERS:
         raise UserError(f"its extension is not one of {', '.join(_READERS)}")
-    return _READERS[path.suffix.lower()](path, is_header)
+    return _READERS[suffix](path, is_header)

@@ -65,9 +65,8 @@ def rebuild(out: Path, twins: Twins, documents: int, rt: Runtime) -> None:
     places = {_read(speech)[start:end]: (speech, start, end) for speech, start, end in _openings()}
     texts = sorted(places, key=lambda text: text_key(f"{rt.seed} {text}"))[:documents]
     lines = []
-    for text, prefix, twin in zip(
-        texts, twins.prefixes(texts, rt), rt.cached(twins, texts), strict=True
-    ):
+    written = [rewrite.text for rewrite in rt.rewrite(twins, texts)]
+    for text, prefix, twin in zip(texts, twins.prefixes(texts, rt), written, strict=True):
         speech, start, end = places[text]
         kept = len(prefix) if twin.startswith(prefix) else 0
         continuation = matched(text, twin)[1][kept:]

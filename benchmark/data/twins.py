@@ -2,24 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ..plugins import SERVED, Tokenizer, Writer
+from ..errors import UserError
+from ..plugins import SERVED, Tokenizer, Writer, in_order
 from ..runtime import Chat, Completion, Request, Runtime, Sampling
+
+_THINKING = re.compile(r"\A.*</think>|<think>.*\Z", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Twins:
-    """Has a model write on from the opening of a human text. Calling it gives the machine texts."""
+    """Has a model write on from the opening of a human text, or answer a question.
+
+    It has an attack's methods, so each twin is cached as it finishes. A failed one is empty.
+    """
 
     model: Writer
     tokenizer: Tokenizer
     system: str
     prompt: str
     sampling: Sampling
-    prefix_tokens: int = 30
+    prefix_tokens: int = 30  # With 0, it is given questions.
     max_tries: int = 3
+
+    def __post_init__(self) -> None:
+        if (slot := "{prefix}" if self.prefix_tokens else "{question}") not in self.prompt:
+            raise UserError(f"the prompt needs {slot} in it")
 
     def prefixes(self, texts: Sequence[str], rt: Runtime) -> list[str]:
         """The first tokens of each text, less the last word, which they may have split."""
@@ -27,20 +38,29 @@ class Twins:
         openings = (tokens.text(ids[: self.prefix_tokens]) for ids in tokens.plain(texts))
         return [" ".join(opening.split()[:-1]) for opening in openings]
 
-    def __call__(self, texts: Sequence[str], rt: Runtime) -> list[str]:
+    def stream(self, texts: Sequence[str], rt: Runtime) -> Iterator[tuple[int, str]]:
         prefixes = self.prefixes(texts, rt)
         # A local model's reply is started for it. A served one can only be asked to start so.
         local = not self.model.startswith(SERVED)
-        chats = [Chat.of(self.prompt.replace("{prefix}", p), self.system) for p in prefixes]
+        chats = [
+            Chat.of(
+                self.prompt.replace(
+                    *(("{prefix}", p) if self.prefix_tokens else ("{question}", t))
+                ),
+                self.system,
+            )
+            for t, p in zip(texts, prefixes, strict=True)
+        ]
         if local:
             chats = [replace(chat, prefill=p) for chat, p in zip(chats, prefixes, strict=True)]
 
         def twin(index: int, reply: Completion) -> str:
-            prefix = prefixes[index]
+            prefix, text = prefixes[index], _THINKING.sub("", reply.text)
             if local:
-                return prefix + reply.text
-            repeats = reply.text.lstrip().startswith(prefix[:20])
-            return reply.text if repeats else f"{prefix} {reply.text}"
+                return prefix + text
+            text = text.strip()
+            repeats = text.startswith(prefix[:20])
+            return text if repeats else f"{prefix} {text}"
 
         def too_short(finished: Sequence[tuple[int, Sequence[Completion]]]) -> list[bool]:
             return [
@@ -51,8 +71,13 @@ class Twins:
             ]
 
         requests = [Request(chat) for chat in chats]
-        replies = rt.generate(self.model, requests, self.sampling, retry=too_short)
-        return [twin(index, reply) for index, reply in enumerate(replies)]
+        for index, tries in rt.stream(self.model, requests, self.sampling, retry=too_short):
+            text = twin(index, tries[-1])
+            # An opening that nothing follows is a human's text, and no twin.
+            yield index, text if len(text.split()) > len(prefixes[index].split()) else ""
+
+    def rewrite(self, texts: Sequence[str], rt: Runtime) -> list[str]:
+        return in_order(self.stream(texts, rt))
 
 
 def matched(*texts: str) -> list[str]:

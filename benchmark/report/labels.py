@@ -38,16 +38,16 @@ def _apart(settings: Sequence[Settings]) -> list[str]:
 
 
 def _by_name(names: Sequence[Any], settings: Sequence[Settings]) -> list[str]:
-    groups = defaultdict(list)
-    for position, name in enumerate(names):
-        groups[name].append(position)
-    labels = [""] * len(names)
-    for positions in groups.values():
-        for position, label in zip(
-            positions, _apart([settings[i] for i in positions]), strict=True
-        ):
-            labels[position] = label
-    return labels
+    """Each one's label among those of its name."""
+    keys = [*map(repr, settings)]
+    groups: dict[Any, dict[str, Settings]] = defaultdict(dict)
+    for name, key, each in zip(names, keys, settings, strict=True):
+        groups[name][key] = each
+    labels = {
+        name: dict(zip(group, _apart([*group.values()]) if len(group) > 1 else [""], strict=True))
+        for name, group in groups.items()
+    }
+    return [labels[name][key] for name, key in zip(names, keys, strict=True)]
 
 
 @dataclass(frozen=True)

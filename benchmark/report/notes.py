@@ -70,7 +70,7 @@ def _cell(item: Labelled) -> Iterator[str]:
         )
 
 
-def _models(items: Sequence[Labelled]) -> Iterator[str]:
+def model_notes(items: Sequence[Labelled]) -> Iterator[str]:
     users: dict[str, dict[str, None]] = {}
     for item in items:
         summary: dict[str, Any] = item.cell.summary
@@ -79,6 +79,9 @@ def _models(items: Sequence[Labelled]) -> Iterator[str]:
                 users.setdefault(f"{model}@{commit.removeprefix('endpoint-')[:7]}", {})[
                     item.cell.name(group)
                 ] = None
+        if model := (data := summary["dataset"])["settings"].get("model"):
+            commit = data["settings"]["model_commit"].removeprefix("endpoint-")
+            users.setdefault(f"{model}@{commit[:7]}", {})[f"the texts of {data['name']}"] = None
         for key, commit in summary["run"].items():
             if key.endswith("_commit"):
                 users.setdefault(f"{summary['run'][key.removesuffix('_commit')]}@{commit[:7]}", {})[
@@ -96,4 +99,4 @@ def notes(cells: Sequence[Cell]) -> list[str]:
         for note in _dataset(name, [item for item in items if item.dataset == name])
     ]
     found += [note for item in items for note in _cell(item)]
-    return list(dict.fromkeys([*found, *_models(items)]))
+    return list(dict.fromkeys([*found, *model_notes(items)]))

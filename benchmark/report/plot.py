@@ -16,7 +16,7 @@ from .labels import label
 from .rows import fprs
 
 _COLUMNS = 4
-_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d"]
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d"]
 _FINE = (0.05, 0.2)
 _TICKS = (1e-5, 1e-4, 1e-3, 0.01, *_FINE, 1)
 _LINES = ["-", "--", ":", "-."]
@@ -50,7 +50,7 @@ def plot_roc(cells: Sequence[Cell], path: Path) -> None:
             for item in shown:
                 x, y = roc(item.cell.samples.raw)
                 i = attacks.index(item.attack) if item.attack in attacks else None
-                style = ("#222222", "-") if i is None else (_COLOURS[i % 7], _LINES[i // 7 % 4])
+                style = ("#222222", "-") if i is None else (COLOURS[i % 7], _LINES[i // 7 % 4])
                 (curves[item.attack],) = axes.step(
                     x.clip(left), y, where="post", color=style[0], ls=style[1]
                 )

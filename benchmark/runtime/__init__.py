@@ -1,7 +1,17 @@
 """Runs models for plugins. Importing it does not import torch."""
 
 from .core import Runtime
-from .requests import Chat, Completion, Pass, Reduction, Request, Sampling, Special, TokenStats
+from .requests import (
+    Chat,
+    Completion,
+    Pass,
+    Reduction,
+    Request,
+    Sampling,
+    Special,
+    TokenStats,
+    Training,
+)
 
 __all__ = [
     "Chat",
@@ -13,4 +23,5 @@ __all__ = [
     "Sampling",
     "Special",
     "TokenStats",
+    "Training",
 ]

@@ -7,8 +7,10 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -16,8 +18,9 @@ import numpy as np
 from .. import memo
 from ..cache import Cache, digest
 from ..errors import ModelUnavailableError, UserError
+from ..identity import CORE_VERSION
 from ..plugins import SERVED, Attack, Rewrite, Step, in_order, split
-from . import hardware
+from . import completions, hardware
 from .hub import Hub
 from .requests import (
     Completion,
@@ -30,6 +33,7 @@ from .requests import (
     Special,
     Steer,
     TokenStats,
+    Training,
 )
 from .served import Endpoint, Served
 
@@ -58,6 +62,7 @@ class Runtime:
     endpoint: Endpoint = field(default_factory=Endpoint)
     hub: Hub = field(default_factory=Hub)
     cache: Cache = field(default_factory=Cache)
+    dry: bool = False  # Whether work that the cache lacks is refused.
 
     def __post_init__(self) -> None:
         if self.dtype != "auto" and self.dtype not in hardware.DTYPES:
@@ -71,6 +76,7 @@ class Runtime:
         self._adopted: dict[str, str] = {}
         self._pairs: set[tuple[str, str]] = set()
         self._charged = 0.0
+        self.most_requests = 0  # In one call, since the harness last set this to 0.
         self.scratch: dict[object, Any] = {}  # For plugins' own use, until `release`.
         self.token = uuid.uuid4().hex  # Keys what cannot be recognised in a later run.
         self.begin_chunk((), ())
@@ -125,13 +131,17 @@ class Runtime:
         ]
         return self._batched(rows, lambda batch: encoders.classify(loaded, batch))
 
-    def encode(self, model: str, texts: Sequence[str], max_tokens: int = 512) -> list[Tensor]:
-        """An encoder's last hidden state for every token of each text."""
+    def encode(
+        self, model: str, texts: Sequence[str], max_tokens: int = 512, layer: int | None = None
+    ) -> list[Tensor]:
+        """An encoder's hidden state for every token of each text: the last, or after `layer`."""
         from . import encoders
 
         loaded = self.load(model, "encoder")
         rows = self._rows(model, texts, min(max_tokens, loaded.context))
-        return self._batched(rows, lambda batch: [s.cpu() for s in encoders.encode(loaded, batch)])
+        return self._batched(
+            rows, lambda batch: [s.cpu() for s in encoders.encode(loaded, batch, layer)]
+        )
 
     def embed(self, model: str, texts: Sequence[str], window: int = 256) -> list[Tensor]:
         """The mean token vector of each whole text, read in equal windows of at most `window`."""
@@ -194,8 +204,14 @@ class Runtime:
     def generate(
         self, model: str, requests: Sequence[Request], sampling: Sampling, **options: Any
     ) -> list[Completion]:
-        """One completion per request, in order. The options are those of `stream`."""
-        return [tries[-1] for tries in in_order(self.stream(model, requests, sampling, **options))]
+        """One completion per request, in order. The options are those of `stream`.
+
+        Unless a function steers it, each is saved as it finishes.
+        """
+        steered = options.get("steer") or options.get("guide")
+        if steered or model.startswith(SERVED) or not self.cache.folder or not requests:
+            return [t[-1] for t in in_order(self.stream(model, requests, sampling, **options))]
+        return completions.generate(self, model, requests, sampling, **options)
 
     def stream(
         self,
@@ -212,6 +228,7 @@ class Runtime:
         """Yield `(position, tries)` for each request as soon as `retry` wants no more of it."""
         if not requests:
             return iter(())
+        self.most_requests = max(self.most_requests, len(requests))
         if model.startswith(SERVED):
             served = Served(self.endpoint, model.removeprefix(SERVED), self.cache, self.seed)
             return served.stream(requests, sampling, retry)
@@ -234,6 +251,25 @@ class Runtime:
         return np.random.default_rng(int(digest([self.seed, text, draw]), 16))
 
     # Work that is kept on disk
+
+    def fine_tune(
+        self, model: str, texts: Sequence[str], labels: Sequence[int], training: Training
+    ) -> Path:
+        """The folder of `model`, trained as a classifier of two classes. It is trained once."""
+        from . import training as trainer
+
+        key = [CORE_VERSION, self.revision(model), self.seed, asdict(training), [*texts], [*labels]]
+        folder = self._trained / digest(key)
+        if not folder.is_dir():
+            trainer.fine_tune(self, model, texts, labels, training, folder)
+        return folder
+
+    @cached_property
+    def _trained(self) -> Path:
+        if self.cache.folder:
+            return self.cache.folder.absolute() / "models"
+        self._temporary = TemporaryDirectory()
+        return Path(self._temporary.name)
 
     def cached(self, step: Step[T], texts: Sequence[str]) -> list[T]:
         """`step(texts, rt)`, computed once per text, for all runs and all plugins that use it."""
@@ -315,6 +351,8 @@ class Runtime:
             began = time.perf_counter()
             from . import models
 
+            if self._is_trained(model):  # Each fold has its own, and they score in turn.
+                self._models = {k: m for k, m in self._models.items() if not self._is_trained(k[0])}
             loaded = models.Loaded(
                 models.load(self.hub.fetch(model), model, kind, self.device, key[2]), model
             )
@@ -323,6 +361,9 @@ class Runtime:
             self._models[key] = loaded
             self.charge(began - time.perf_counter())
         return self._models[key]
+
+    def _is_trained(self, model: str) -> bool:
+        return Path(model).parent == vars(self).get("_trained")
 
     def tokens(self, model: str) -> Tokens:
         if model not in self._tokenizers:

@@ -8,8 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..errors import UserError
 from .batching import mask, pad, tile_rows
-from .models import Loaded
+from .models import Loaded, layers
 
 Rows = Sequence[Sequence[int]]
 
@@ -32,10 +33,27 @@ def classify(model: Loaded, rows: Rows) -> list[Tensor]:
     return list(model.hf(**inputs(model, rows)).logits.float().cpu())
 
 
-def encode(model: Loaded, rows: Rows) -> list[Tensor]:
-    """The last hidden state of every token, on the model's device."""
-    states = model.hf(**inputs(model, rows))[0].float()
-    return [state[: len(row)] for state, row in zip(states, rows, strict=True)]
+class _DeepEnoughError(Exception):
+    """Carries a layer's output out of the model, so that the layers above are not run."""
+
+
+def _after(model: Loaded, rows: Rows, layer: int) -> Any:
+    def stop(_: object, __: object, output: Any) -> None:
+        raise _DeepEnoughError(output[0] if isinstance(output, tuple) else output)
+
+    if not 1 <= layer <= len(stack := layers(model.hf)):
+        raise UserError(f"{model.name} has {len(stack)} layers, so no layer {layer}")
+    with stack[layer - 1].register_forward_hook(stop):
+        try:
+            return model.hf(**inputs(model, rows))[0]
+        except _DeepEnoughError as reached:
+            return reached.args[0]
+
+
+def encode(model: Loaded, rows: Rows, layer: int | None = None) -> list[Tensor]:
+    """The hidden state of every token, on the model's device."""
+    states = model.hf(**inputs(model, rows))[0] if layer is None else _after(model, rows, layer)
+    return [state[: len(row)].float() for state, row in zip(states, rows, strict=True)]
 
 
 def fill(model: Loaded, rows: Rows, token: int, top: int) -> list[tuple[list[int], list[float]]]:

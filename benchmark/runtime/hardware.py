@@ -28,6 +28,15 @@ def pick_device(device: str) -> str:
     return device
 
 
+def device_of(share: int, device: str) -> str:
+    """The device of one of a machine's processes: the GPUs are dealt out in turn."""
+    if (device := pick_device(device)) != "cuda":
+        return device
+    import torch
+
+    return f"cuda:{share % torch.cuda.device_count()}"
+
+
 def total_memory(device: str) -> int:
     """Bytes that the weights may take: all the GPUs' for `cuda`."""
     if device == "cpu":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -33,6 +34,7 @@ class Listing:
     commit: str
     files: tuple[str, ...]
     parameters: float | None
+    size: int | None  # Bytes of safetensors weights.
 
 
 def _has(files: list[str] | tuple[str, ...], patterns: list[str]) -> bool:
@@ -69,6 +71,19 @@ class Hub:
         if name in KNOWN_PARAMETERS:
             return KNOWN_PARAMETERS[name]
         return None if self.on_disk(ref) else self._listing(ref).parameters
+
+    def sizes(self, ref: str) -> tuple[float | None, int | None]:
+        """A model's parameters, and the bytes that are still to be downloaded, where known."""
+        if not (folder := self.on_disk(ref)):
+            return self.parameters(ref), self._listing(ref).size
+        from safetensors import safe_open
+
+        count = 0
+        for shard in folder.glob("model*.safetensors"):
+            with safe_open(shard, "numpy") as file:
+                names = file.keys()
+                count += sum(math.prod(file.get_slice(name).get_shape()) for name in names)
+        return count or None, 0
 
     def on_disk(self, ref: str, weights: bool = True) -> Path | None:
         """The model's folder, if it holds all of the weights, or else of the tokenizer."""
@@ -163,8 +178,17 @@ class Hub:
                 info.sha,
                 tuple(file.rfilename for file in info.siblings or ()),
                 info.safetensors.total if info.safetensors else None,
+                _size(info.safetensors.parameters) if info.safetensors else None,
             )
         return self._listings[ref]
+
+
+def _size(parameters: dict[str, int]) -> int:
+    """From the count of each type, whose name, such as BF16, has its bits."""
+    bits = {name: re.search(r"\d+", name) for name in parameters}
+    return sum(
+        parameters[name] * int(found[0] if found else 8) // 8 for name, found in bits.items()
+    )
 
 
 def _snapshot(name: str, revision: str | None) -> Path | None:

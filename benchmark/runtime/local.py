@@ -12,6 +12,8 @@ from .models import Loaded
 from .requests import Completion, Guide, Request, Retry, Sampling, Steer
 from .tokens import Tokens
 
+_THINKING = "<think>"
+
 
 def job_seed(seed: int, prompt: Sequence[int], draw: int, attempt: int) -> int:
     """What a job's noise depends on. Batch neighbours, order and device are not part of it."""
@@ -51,6 +53,9 @@ class Local:
         for finished in decoder.run([job for job in jobs if job.limit >= 1 and job.prompts[0]]):
             for job in finished:
                 text = self.tokens.text(job.tokens, keep_special)
+                # Some templates open a reasoning model's thinking, which must not pass for a reply.
+                if self.tokens.text(job.prompts[0][-8:], True).rstrip().endswith(_THINKING):
+                    text = _THINKING + text
                 tries[job.index].append(Completion(text, job.cut_off, tuple(job.tokens)))
             done = [(job.index, tries[job.index]) for job in finished]
             for job, again in zip(

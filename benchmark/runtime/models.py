@@ -12,7 +12,7 @@ import transformers
 from safetensors import safe_open
 from torch import Tensor, nn
 
-from ..errors import ModelUnavailableError, first_line
+from ..errors import ModelUnavailableError, UserError, first_line
 from .kernels import fuse
 
 Kind = Literal["language", "classifier", "pooled", "encoder", "masked"]
@@ -20,6 +20,23 @@ _UNLIMITED = 1 << 20
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
+
+
+def context_of(config: Any) -> int:
+    """The most tokens that a model can read."""
+    positions = int(getattr(config, "max_position_embeddings", None) or _UNLIMITED)
+    # RoBERTa's positions start after the padding index.
+    return positions - int(config.pad_token_id + 1 if "roberta" in config.model_type else 0)
+
+
+def layers(model: Any) -> nn.ModuleList:
+    """A transformer's layers, from the bottom."""
+    for module in model.modules():
+        if isinstance(module, nn.ModuleList) and len(module) == model.config.num_hidden_layers:
+            return module
+    raise UserError(
+        f"{model.config.model_type} has no stack of separate layers; name another model"
+    )
 
 
 class Loaded:
@@ -34,9 +51,7 @@ class Loaded:
         self.device: torch.device = embeddings.device
         self.dtype: torch.dtype = embeddings.dtype
         self.vocabulary: int = len(embeddings)
-        self.context = int(getattr(self.config, "max_position_embeddings", None) or _UNLIMITED)
-        if "roberta" in self.config.model_type:  # Its positions start after the padding index.
-            self.context -= self.config.pad_token_id + 1
+        self.context = context_of(self.config)
         # transformers renamed this argument within the versions that we support.
         arguments = inspect.signature(model.forward).parameters
         self.cache_argument = "cache" if "cache" in arguments else "past_key_values"

@@ -128,6 +128,22 @@ class Completion:
     tokens: tuple[int, ...] = ()
 
 
+@dataclass(frozen=True)
+class Training:
+    """How a classifier is fine-tuned. The rate warms up for a tenth of the steps, then decays."""
+
+    epochs: int
+    learning_rate: float
+    batch: int
+    tokens: int  # A longer text gives a random crop of this length in each epoch.
+    top_layers: int | None  # The others are frozen. None trains everything.
+    names: tuple[str, str] = ("0", "1")  # Of the classes, for the saved config.
+
+    def __post_init__(self) -> None:
+        if min(self.epochs, self.batch, self.tokens - 7) < 1 or (self.top_layers or 0) < 0:
+            raise UserError("epochs and batch must be at least 1, tokens 8, and top_layers 0")
+
+
 # (logits of the prompt, logits of the contrast prompt, tokens generated so far) -> logits
 Steer = Callable[["Tensor", "Tensor", "Tensor"], "Tensor"]
 # (position of the request, its text so far under each candidate token) -> the candidate to take

@@ -28,6 +28,7 @@ class Endpoint:
     retries: int = 5
     # top_k and repetition_penalty are not in OpenAI's API. vLLM takes them as extra fields.
     extra_sampling: bool = False
+    send_seed: bool = True  # Gemini's endpoint refuses a request that has one.
 
     @property
     def url(self) -> str:
@@ -139,10 +140,11 @@ class Served:
 
     def _ask(self, body: dict[str, Any]) -> dict[str, Any]:
         for attempt in range(_EMPTY_TRIES):
+            sent = {**body, "seed": body["seed"] + attempt}
+            if not self._endpoint.send_seed:
+                del sent["seed"]
             try:
-                response = self._client.chat.completions.create(
-                    **{**body, "seed": body["seed"] + attempt}
-                )
+                response = self._client.chat.completions.create(**sent)
             except self._error as error:
                 cause = first_line(error).replace(self._endpoint.key(), "***")
                 # The original error is dropped: servers quote the key in it.

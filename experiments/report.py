@@ -1,0 +1,97 @@
+"""Writes an experiment's tables and figures into the results folder."""
+
+from __future__ import annotations
+
+import io
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..benchmark.cache import write_atomic
+from ..benchmark.config import Config
+from ..benchmark.grid import Outcome
+from ..benchmark.job import Settings
+from ..benchmark.report import ratings
+from ..benchmark.report.examples import examples_page
+from ..benchmark.report.labels import label
+from ..benchmark.report.notes import model_notes, notes
+from ..benchmark.report.render import render, render_notes
+from . import figures, tables
+from .experiment import Experiment, short
+from .points import Point, points
+
+
+@dataclass(frozen=True)
+class Report:
+    """`text` has the tables for a terminal."""
+
+    text: str
+    files: list[Path]
+
+
+def _text(experiment: Experiment, found: list[Point], missing: list[str], style: str) -> str:
+    cells, paper = [point.cell for point in found], experiment.paper
+    views = (tables.VIEWS[view] for view in experiment.views if view in tables.VIEWS)
+    first, *rest = (table for view in views for table in view(experiment, found))
+    models = model_notes(label(cells))
+    caption = [
+        experiment.note,
+        "†: the attack queried this detector." * any(cell.summary["queried"] for cell in cells),
+        paper.claim and f"The paper (Fang et al., 2025) finds: {paper.claim}",
+        paper.models and f"The paper's models: {paper.models}",
+        f"Ours: {'; '.join(note.removeprefix('Model ').rstrip('.') for note in models) or 'none'}.",
+    ]
+    first = replace(
+        first, title=f"{experiment.title}. {first.title}", notes=[*filter(None, caption)]
+    )
+    others = [note for note in notes(cells) if note not in models]
+    parts = [render(table, style) for table in (first, *rest) if table.rows]
+    return "\n\n".join([*parts, render_notes([*missing, *others], style)])
+
+
+def _figures(experiment: Experiment, found: list[Point]) -> Iterator[tuple[str, bytes]]:
+    views = [view for view in experiment.views if view in figures.VIEWS]
+    for view in views:
+        import matplotlib
+        from matplotlib.figure import Figure
+
+        summaries = [point.cell.summary for point in found]
+        used = (s[group]["models"] for s in summaries for group in ("attack", "detector"))
+        models = ", ".join(dict.fromkeys(short(model) for each in used for model in each))
+        counts = ", ".join(sorted({str(s["dataset"]["n_machine"]) for s in summaries}))
+        with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
+            figures.VIEWS[view](figure := Figure(layout="constrained"), experiment, found)
+            about = textwrap.fill(f"{counts} texts; {models}", int(13 * figure.get_figwidth()))
+            figure.suptitle(f"{experiment.title}\n{about}", fontsize=9)
+            for suffix in "png", "pdf":
+                figure.savefig(image := io.BytesIO(), format=suffix, dpi=130)
+                yield f"{'' if view == views[0] else f'_{view}'}.{suffix}", image.getvalue()
+
+
+def write_report(job: Config, done: Sequence[tuple[Config, Outcome]]) -> Report:
+    experiment = Experiment.of(job)
+    found, outcomes = points(experiment, done), [outcome for _, outcome in done]
+    missing = [f"Not run: {s.what}: {s.reason}." for o in outcomes for s in o.skipped]
+    missing += [f"FAILED: {f.what}: {f.message}." for o in outcomes for f in o.failures]
+    missing = list(dict.fromkeys(missing))
+    files = {
+        suffix: _text(experiment, found, missing, style).encode() + b"\n"
+        for suffix, style in ((".md", "markdown"), (".tex", "latex"))
+    }
+    files.update(_figures(experiment, found))
+    rewritten = [point.cell for point in found if point.share("valid") is not None]
+    if "examples" in experiment.views and rewritten:
+        files[".html"] = examples_page(rewritten, experiment.fpr).encode()
+    folder = Settings.of(job).results / "experiments"
+    paths = [folder / f"{experiment.name}{suffix}" for suffix in files]
+    for path, data in zip(paths, files.values(), strict=True):
+        write_atomic(path, data)
+    # Someone may be filling in the sheet that is there.
+    if (
+        "quality" in experiment.views
+        and not (sheet := folder / f"{experiment.name}_sheet.csv").exists()
+    ):
+        ratings.write_sheet([point.cell for point in found], sheet)
+        paths.append(sheet)
+    return Report(_text(experiment, found, missing, "table"), paths)
