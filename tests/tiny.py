@@ -131,6 +131,8 @@ def overrides(paths, attacks=(), detectors=()):
         "radar": {"model": paths["roberta"]},
         "desklib": {"model": paths["deberta"]},
         "classifier": {"model": paths["roberta"], "machine_index": 1},
+        "finetuned": {"model": paths["roberta"], "training.learning_rate": 0.003},
+        "probe": {"encoder": paths["roberta"], "layer": 1},
         "tocsin": {"model": paths["bart"], "copies": 3, "deleted": 0.05},
         "r_detect": {"model": paths["roberta"], "sentence_tokens": 8, "steps": 2, "batch": 8},
         "detectgpt": {"perturber.count": 4},

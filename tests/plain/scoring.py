@@ -188,3 +188,28 @@ def relative_test(kernel, x, y, z):
     shared = fmean(between([i], y) * between([i], z) for i in x) - between(x, y) * between(x, z)
     zeta = max(1e-8, spread(y) + spread(z) - 2 * shared)
     return t / math.sqrt(4 * (m - 2) * zeta / (m * (m - 1)))
+
+
+def probe(encoder, observer, performer, human, machine, texts):
+    from sklearn.linear_model import LogisticRegression
+
+    def crops(text):
+        states = encoder.model(encoder.ids(text))[0][0].cpu().numpy()
+        return [crop.mean(0) for crop in np.array_split(states, round(len(states) / 32))]
+
+    def ratios(text):
+        return [
+            [-binoculars(observer, performer, text), -2 * dna_detectllm(observer, performer, text)]
+        ]
+
+    def z_scores(features, penalty):
+        rows = [(row, text in machine) for text in human + machine for row in features(text)]
+        x, y = map(np.array, zip(*rows, strict=True))
+        model = LogisticRegression(
+            C=1 / (penalty * len(y)) if penalty else 1, class_weight="balanced"
+        )
+        weights = model.fit((x - x.mean(0)) / x.std(0), y).coef_[0] / x.std(0)
+        own, theirs = ([np.mean(features(t), 0) @ weights for t in ts] for ts in (texts, human))
+        return (own - np.mean(theirs)) / np.std(theirs)
+
+    return 0.6 * z_scores(crops, 0.3) + 0.4 * z_scores(ratios, None)

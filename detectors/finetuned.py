@@ -1,0 +1,43 @@
+"""An encoder fine-tuned on human and machine text (Fang et al., 2025, Appendix F)."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from ..benchmark.plugins import Model
+from ..benchmark.runtime import Runtime, Training
+from .classifier import Classifier
+
+
+@dataclass(frozen=True)
+class Tuned(Classifier):
+    def save(self, folder: Path) -> str:
+        """Write an ordinary transformers checkpoint, and return the overrides that run it."""
+        shutil.copytree(self.model, folder, dirs_exist_ok=True)
+        return (
+            f"detector=classifier detector.classifier.model={folder} "
+            f"detector.classifier.machine_index={self.machine_index}"
+        )
+
+
+@dataclass(frozen=True)
+class FineTuned:
+    """With `train_attack=copa`, half of the machine texts are rewrites, as in the paper."""
+
+    model: Model
+    training: Training
+    machine_index: Literal[0, 1] = 0
+    max_tokens: int = 512
+
+    def fit(self, human: Sequence[str], machine: Sequence[str], rt: Runtime) -> Tuned:
+        index = self.machine_index
+        labels = [1 - index] * len(human) + [index] * len(machine)
+        training = replace(
+            self.training, names=("human", "machine") if index else ("machine", "human")
+        )
+        folder = rt.fine_tune(self.model, [*human, *machine], labels, training)
+        return Tuned(str(folder), index, self.max_tokens)
