@@ -15,6 +15,7 @@ from plain import Plain
 
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", help="where the product runs: cpu or cuda")
+    parser.addoption("--kills", type=int, default=5, help="how many runs are killed and resumed")
 
 
 @pytest.fixture(scope="session")

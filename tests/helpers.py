@@ -8,6 +8,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
+import detectbench
 from detectbench.benchmark.runtime.local import job_seed
 
 from tiny import TEXTS
@@ -24,6 +27,18 @@ def first_try(prompt):
 def pairs(count):
     """Parallel lists of distinct texts."""
     return {"original": TEXTS[:count], "sampled": TEXTS[100 : 100 + count]}
+
+
+def assert_same(folder, other):
+    """Two results folders have the same cells and rewrites, and the same scores up to rounding."""
+    first, second = ({c.id: c for c in detectbench.load(f).cells} for f in (folder, other))
+    assert first.keys() == second.keys()
+    for a, b in ((first[key], second[key]) for key in first):
+        assert a.summary["texts"] == b.summary["texts"]
+        assert a.scores()["invalid"] == b.scores()["invalid"]
+        scores = [cell.scores()["score"].to_pylist() for cell in (a, b)]
+        assert scores[0] == pytest.approx(scores[1], abs=1e-4)
+        assert a.metrics["tpr_gated_at_5"] == b.metrics["tpr_gated_at_5"]
 
 
 @dataclass

@@ -148,10 +148,14 @@ def test_a_damaged_shard_is_computed_again(bench, folder, caplog):
     assert "is damaged" in caplog.text
 
 
-def test_slow_work_comes_in_small_chunks_unless_it_generates(method, monkeypatch):
+def test_slow_work_comes_in_small_chunks_unless_it_generates(rt, monkeypatch):
     monkeypatch.setattr(memo, "time", SimpleNamespace(monotonic=itertools.count(0, 100).__next__))
-    for name, sizes in ("logrank", [8] + [1] * 42), ("dna_gpt", [20, 20, 10]):
-        assert [*map(len, memo.chunks(TEXTS[:50], [method("detector", name)]))] == sizes
+    for requests, wanted in (0, [2] + [1] * 28), (1, [2, 20, 8]), (10, [2, 7, 7, 7, 7]):
+        sizes = []
+        for chunk in memo.chunks(TEXTS[:30], rt):
+            rt.most_requests = requests * len(chunk)
+            sizes.append(len(chunk))
+        assert sizes == wanted
 
 
 def test_many_writers_lose_nothing(folder):
