@@ -153,7 +153,7 @@ def _add_sharing(commands: Any) -> None:
     site = commands.add_parser("leaderboard", help="build the leaderboard as a static site")
     site.add_argument(
         "sources",
-        nargs="+",
+        nargs="*",
         metavar="DIR",
         help="results, entries, suites, or wandb:ENTITY/PROJECT",
     )
@@ -163,6 +163,7 @@ def _add_sharing(commands: Any) -> None:
         action="store_true",
         help="show examples of any dataset, not only public ones",
     )
+    site.add_argument("--accepted", action="store_true", help="add the project's own entries")
     site.add_argument("--serve", action="store_true", help="then serve it on loopback")
     site.add_argument("--port", type=int, default=8000)
 

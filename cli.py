@@ -206,7 +206,7 @@ def _validate(args: argparse.Namespace) -> None:
 def _leaderboard(args: argparse.Namespace) -> None:
     from . import sharing
 
-    sharing.build_leaderboard(args.sources, args.out, args.show_texts)
+    sharing.build_leaderboard(args.sources, args.out, args.show_texts, args.accepted)
     print(f"The site is in {args.out}; open its index.html", file=sys.stderr)
     if args.serve:
         from .leaderboard.serve import serve

@@ -117,9 +117,14 @@ def validate(*paths: str | Path) -> Results:
 
 
 def build_leaderboard(
-    given: Sequence[str | Path], out: str | Path, show_texts: bool = False
+    given: Sequence[str | Path], out: str | Path, show_texts: bool = False, accepted: bool = False
 ) -> None:
-    """Build the site from results folders, submissions, suites and `wandb:ENTITY/PROJECT`."""
+    """Build the site from results folders, submissions, suites and `wandb:ENTITY/PROJECT`.
+
+    `accepted` adds the entries that come with detectbench.
+    """
+    if not (given := [*given, *[sources.ENTRIES] * accepted]):
+        raise UserError("name some results or entries, or pass --accepted")
     with TemporaryDirectory() as scratch:
         cells = sources.gather(given, Path(scratch), cache(partial(_texts, ())))
         site.build(cells, Path(out).expanduser(), show_texts)

@@ -69,7 +69,8 @@ class Suite:
         for summary in (trial["summary"] for trial in self.data["trials"]):
             if not summary["attack"]["about"].get("control"):
                 attacks.setdefault(summary["dataset"]["name"], []).append(summary["attack"]["name"])
-        built_in = (BUILT_IN / f"{self.name}{SUFFIX}").is_file()
+        path = BUILT_IN / f"{self.name}{SUFFIX}"
+        built_in = path.is_file() and json.loads(path.read_bytes())["hash"] == self.hash
         option = self.name if built_in else self.name + SUFFIX
         return {"name": self.name, "hash": self.hash, "option": option, "attacks": attacks}
 

@@ -74,7 +74,7 @@ class Probe:
     performer: Model
     layer: int = 9
     crop: int = 32
-    penalty: float = 0.3  # Of the squared weights, against the mean loss.
+    penalty: float = 3.0  # Of the squared weights, against the mean loss.
     weight: float = 0.4  # Of the statistics. The probe has the rest.
     statistics: int = 2  # How many of `token_summary.summary` are used.
 

@@ -12,6 +12,7 @@ from . import submission
 
 WANDB = "wandb:"
 MEASURED = "measured"  # Submissions in a folder of this name were run by the leaderboard's keepers.
+ENTRIES = Path(__file__).with_name("entries")
 
 
 def suites_in(paths: Sequence[Path]) -> dict[str, suite.Suite]:
@@ -51,7 +52,7 @@ def gather(
         (c.summary.get("suite", {}).get("hash"), c.name("detector").casefold()): "a result"
         for c in found
     }
-    for file in dict.fromkeys(file for file in files if not file.name.endswith(suite.SUFFIX)):
+    for file in {f.resolve(): f for f in files if not f.name.endswith(suite.SUFFIX)}.values():
         data = submission.read_json(file)
         try:
             own = submission.to_cells(data, suites, file.parent.name == MEASURED, texts)

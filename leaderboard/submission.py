@@ -62,7 +62,7 @@ def from_cells(cells: Sequence[Cell]) -> Submission:
         "suite": summary["suite"]["hash"],
         "name": detector["name"],
         "description": about.get("summary", ""),
-        "training_data": about.get("training_data", ""),
+        "training_data": _training_data(detector),
         "command": command(summary),
         "control": bool(about.get("control")),
         "seconds_per_text": fmean(cell.summary["seconds_per_text"] for cell in clean),
@@ -71,6 +71,18 @@ def from_cells(cells: Sequence[Cell]) -> Submission:
         "attacks": sorted({cell.name("attack") for cell in cells}),
         "scores": [{"id": key, "score": scores[key]} for key in sorted(scores)],
     }
+
+
+def _training_data(detector: Mapping[str, Any]) -> str:
+    """What its YAML declares, after what this run fitted it on."""
+    settings, declared = detector["settings"], str(detector["about"].get("training_data", ""))
+    if "train_dataset" not in settings:
+        return declared
+    attacks = dict.fromkeys(
+        key.split(".")[1] for key in settings if key.startswith("train_attack.")
+    )
+    rewrites = f", with rewrites by {', '.join(attacks)}" if attacks else ""
+    return f"Fitted on {', '.join(settings['train_dataset'])}{rewrites}. {declared}".strip()
 
 
 def _require(holds: Any, message: str) -> None:

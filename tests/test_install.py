@@ -44,7 +44,7 @@ def repository(tmp_path_factory):
     return copy
 
 
-def follow_the_docs(command, folder, paths):
+def follow_the_docs(command, folder):
     """The path from a function to a ranked entry, as the docs give it."""
 
     def blocks(language, page):
@@ -55,10 +55,9 @@ def follow_the_docs(command, folder, paths):
     (folder / "mine.py").write_text(blocks("python", "plugins.md")[0])
     for line in blocks("sh", "leaderboard.md")[1].splitlines():
         words = shlex.split(line)[1:]
-        own = {"freeze": [*tiny.overrides(paths), "cache_dir=cache"], "run": ["cache_dir=cache"]}
-        call(command, *words, *own.get(words[0], []))
-    ranking = (folder / "site" / "downloads" / "0-0-5-gated.csv").read_text()
-    assert "sotu,1,Long words," in ranking
+        call(command, *words, *["cache_dir=cache"] * (words[0] == "run"))
+    ranking = (folder / "site" / "downloads" / "1-0-5-gated.csv").read_text()
+    assert re.search(r"sotu,1,binoculars(.*\n)+sotu,\d+,Long words,", ranking)
     assert (folder / "site" / "app.js").is_file()
 
 
@@ -88,7 +87,7 @@ def test_the_main_job_from_an_installed_copy(repository, folder, paths, source):
     call(command, "report", "results", "--examples", "page.html")
 
     if source == "wheel":
-        follow_the_docs(command, folder, paths)
+        follow_the_docs(command, folder)
         call(
             *pip, "--python", python, "install", "--no-deps", repository / "docs" / "plugin_package"
         )

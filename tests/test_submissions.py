@@ -218,3 +218,27 @@ def test_raids_files(cli, folder):
     fitted = [word.replace("newlines", "shortcut") for word in words]
     assert "name labelled data with train_dataset=" in cli(*fitted).refusal()
     assert cli(*fitted, "train_dataset=sotu").status == 0
+
+
+@pytest.mark.parametrize("name", ["sotu", "paper"])
+def test_a_built_in_suites_texts_come_out_as_they_were_frozen(name, request):
+    words = [f"data_dir={request.getfixturevalue('data_dir')}"] if name == "paper" else []
+    assert detectbench.export(name, "out.jsonl", *words) == len(suite.read(name).ids())
+
+
+def test_the_shipped_entries_are_complete_and_make_a_site_with_public_examples_only(folder):
+    detectbench.build_leaderboard([], "site", accepted=True)
+    tables = [path.read_text() for path in folder.glob("site/downloads/*-5-gated.tex")]
+    assert len(tables) == 5
+    assert not any("incomplete" in table for table in tables)
+    (page,) = folder.glob("site/data/*-examples.html")
+    assert "copa on sotu" in page.read_text("utf-8")
+
+
+def test_an_entry_declares_what_the_run_fitted_it_on(frozen, folder):
+    (folder / "other.json").write_text(json.dumps({k: v[30:] for k, v in pairs(40).items()}))
+    words = "detector=shortcut", "train_dataset=other.json", "train_attack=whitespace"
+    detectbench.run(f"suite={SUITE}", *words)
+    detectbench.submit("results", "entry.json")
+    declared = json.loads((folder / "entry.json").read_text())["training_data"]
+    assert declared.startswith("Fitted on other, with rewrites by whitespace.")

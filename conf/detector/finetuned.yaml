@@ -12,7 +12,7 @@ finetuned:
   about:
     summary: An encoder fine-tuned on the training texts. With train_attack=copa, the paper's defence.
     paper: Fang et al., 2025, arXiv:2505.15337, Appendix F
-    training_data: The training folds, and the checkpoint's own.
+    training_data: Besides what it is fitted on, the checkpoint's own.
     departures: >-
       The paper's 10,000 training texts were not released, and it states no rate or batch. Under
       models=small the checkpoint is the base size, and only its top layers are trained, on crops.

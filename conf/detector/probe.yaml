@@ -5,13 +5,13 @@ probe:
   performer: ${models.instruct}
   layer: 9
   crop: 32
-  penalty: 0.3
+  penalty: 3
   weight: 0.4
   statistics: 2
   about:
     summary: >-
       A defence: a linear probe of an encoder, plus Binoculars' ratios. Train it with train_attack.
     paper: None; a defence of this project, which docs/defence.md describes.
-    training_data: The training folds. Its default settings were chosen on xsum, squad and longqa.
+    training_data: Besides what it is fitted on, its default settings come from xsum, squad and longqa.
     departures: None.
     checked: Against a plain twin, and that spacing and look-alike letters change no score.

@@ -212,4 +212,4 @@ def probe(encoder, observer, performer, human, machine, texts):
         own, theirs = ([np.mean(features(t), 0) @ weights for t in ts] for ts in (texts, human))
         return (own - np.mean(theirs)) / np.std(theirs)
 
-    return 0.6 * z_scores(crops, 0.3) + 0.4 * z_scores(ratios, None)
+    return 0.6 * z_scores(crops, 3) + 0.4 * z_scores(ratios, None)
