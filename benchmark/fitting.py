@@ -8,12 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from . import memo
 from .cache import text_key
 from .data.dataset import Dataset
 from .data.twins import matched
 from .errors import UserError
+from .job import Job
 from .language import fold
-from .trial import fingerprint
+from .trial import Trial, fingerprint
 
 log = logging.getLogger(__name__)
 # Per machine text of a dataset, the rewrites that join it in training.
@@ -127,3 +129,33 @@ def transfer_fold(
     if count := sum(map(len, shared)):
         log.warning("%d training documents are left out, because their texts are tested", count)
     return Fold(human, machine)
+
+
+def _training(
+    job: Job, name: str, source: Dataset, shown: Dataset, protocol: str, progress: memo.Progress
+) -> tuple[Dataset, Extra]:
+    rewrites = [job.rewrites(attack, name, source, progress) for attack in job.train_attacks]
+    extra = [[each[i].text for each in rewrites] for i in range(len(source.machine))]
+    if (job.settings.train_protocol or protocol) != "matched":
+        return shown, extra
+    shown.require_pairs(name)
+    return match(shown, extra, job.gate.min_length_ratio)
+
+
+def transfer_of(job: Job, tested: Dataset, protocol: str, progress: memo.Progress) -> Fold:
+    """The fold of the job's `train_dataset`."""
+    sources = job.train_datasets
+    training = [_training(job, name, d, d, protocol, progress) for name, d in sources.items()]
+    return transfer_fold(training, list(sources.values()), tested)
+
+
+def folds_of(job: Job, trial: Trial) -> list[Fold]:
+    """The folds that score a trial's texts."""
+    settings, protocol = job.settings, trial.summary["protocol"]
+    source, shown = trial.source, trial.shown
+    if job.train_datasets:
+        tested = Dataset([*source.human, *shown.human], [*source.machine, *shown.machine])
+        return [transfer_of(job, tested, protocol, memo.silent)]
+    own = source if settings.train_protocol == "as_is" else shown
+    dataset, extra = _training(job, trial.name, source, own, protocol, memo.silent)
+    return cross_folds(dataset, extra, settings.folds, settings.seed)

@@ -13,7 +13,7 @@ from .cache import Table, text_key
 from .cells import Scores, make_cell
 from .data.dataset import Dataset, Row
 from .errors import UserError
-from .fitting import Extra, Fold, cross_folds, match, transfer_fold
+from .fitting import Fold, folds_of, transfer_of
 from .identity import identity, models
 from .job import Job, Skip
 from .methods import Method
@@ -58,13 +58,6 @@ def families(methods: Sequence[Method]) -> list[list[Method]]:
         members = [member for group in joined for member in group[1]]
         groups.append((names.union(*(group[0] for group in joined)), [*members, method]))
     return [members for _, members in groups]
-
-
-def given_rewrites(attack: Method, dataset: Dataset) -> list[Rewrite] | None:
-    """The rewrites, if the dataset holds them already. They take no room in the cache."""
-    if getattr(attack.plugin, "replays", False):
-        return [Rewrite(row.published or "") for row in dataset.machine]
-    return [Rewrite(row.text) for row in dataset.machine] if attack.about.get("identity") else None
 
 
 def _texts(trials: Sequence[Trial]) -> list[str]:
@@ -152,14 +145,6 @@ class Grid:
             trial.summary.update(of_trial(trial, job.gate, self.rt))
         return [*job.frozen, *trials]
 
-    def _rewrites(self, attack: Method, name: str, dataset: Dataset) -> list[Rewrite]:
-        if (given := given_rewrites(attack, dataset)) is not None:
-            return given
-        texts = [row.text for row in dataset.machine]
-        return memo.rewrites(
-            self.rt, attack.plugin, texts, self.progress, f"{attack.name} on {name}"
-        )
-
     def _rewrite(self) -> list[tuple[str, Method, list[Rewrite]]]:
         job, found = self.job, {}
         for family in families([*job.attacks, *job.train_attacks]):
@@ -170,7 +155,9 @@ class Grid:
                 with self._guard(f"attack {attack.name}"):
                     for name, dataset in datasets.items():
                         if job.applies(attack, dataset):
-                            found[name, id(attack)] = self._rewrites(attack, name, dataset)
+                            found[name, id(attack)] = job.rewrites(
+                                attack, name, dataset, self.progress
+                            )
         return [
             (name, attack, found[name, id(attack)])
             for name in job.datasets
@@ -213,7 +200,7 @@ class Grid:
                 f"{detector.name} must be fitted; name labelled data with train_dataset="
             )
         unlabelled = Dataset([Row("", text, "") for text in tested], [])
-        fold = self._transfer(unlabelled, job.settings.protocol[0])
+        fold = transfer_of(job, unlabelled, job.settings.protocol[0], self.progress)
         return self._fitted(detector, fold), self.table(detector, fold)
 
     def table(self, detector: Method, fold: Fold | None = None) -> Table:
@@ -269,7 +256,7 @@ class Grid:
     def _cross_fit(self, detector: Method, trial: Trial) -> Scores:
         documents = list(trial.documents())
         scored: dict[int, memo.Scored] = {}
-        folds = self.folds(trial)
+        folds = folds_of(self.job, trial)
         for number, fold in enumerate(folds, 1):
             table = self.table(detector, fold)
             held = {i: text for i, (document, text) in enumerate(documents) if fold.holds(document)}
@@ -290,32 +277,3 @@ class Grid:
             self.rt.scratch[key] = fit(detector.plugin, fold.human, fold.machine, self.rt)
         fitted: Detector = self.rt.scratch[key]
         return fitted
-
-    def _extra(self, name: str, dataset: Dataset) -> Extra:
-        """For each machine text, its rewrites by the training attacks."""
-        rewrites = [self._rewrites(attack, name, dataset) for attack in self.job.train_attacks]
-        return [[each[i].text for each in rewrites] for i in range(len(dataset.machine))]
-
-    def _training(
-        self, name: str, source: Dataset, shown: Dataset, protocol: str
-    ) -> tuple[Dataset, Extra]:
-        extra = self._extra(name, source)
-        if (self.job.settings.train_protocol or protocol) != "matched":
-            return shown, extra
-        shown.require_pairs(name)
-        return match(shown, extra, self.job.gate.min_length_ratio)
-
-    def _transfer(self, tested: Dataset, protocol: str) -> Fold:
-        sources = self.job.train_datasets
-        training = [self._training(name, d, d, protocol) for name, d in sources.items()]
-        return transfer_fold(training, list(sources.values()), tested)
-
-    def folds(self, trial: Trial) -> list[Fold]:
-        settings, protocol = self.job.settings, trial.summary["protocol"]
-        source, shown = trial.source, trial.shown
-        if self.job.train_datasets:
-            tested = Dataset([*source.human, *shown.human], [*source.machine, *shown.machine])
-            return [self._transfer(tested, protocol)]
-        own = source if settings.train_protocol == "as_is" else shown
-        dataset, extra = self._training(trial.name, source, own, protocol)
-        return cross_folds(dataset, extra, settings.folds, settings.seed)

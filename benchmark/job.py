@@ -8,13 +8,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from . import memo
 from .cache import Cache, writable
 from .config import GROUPS, Config, selected
 from .data.dataset import Dataset
 from .errors import UserError
 from .identity import models, parts
 from .methods import Method, build, instantiate
-from .plugins import SERVED, learns
+from .plugins import SERVED, Rewrite, learns
 from .privacy import safe_override
 from .quality import Gate
 from .runtime import Runtime
@@ -129,6 +130,13 @@ class Skip:
     reason: str
 
 
+def given_rewrites(attack: Method, dataset: Dataset) -> list[Rewrite] | None:
+    """The rewrites, if the dataset holds them already. They take no room in the cache."""
+    if getattr(attack.plugin, "replays", False):
+        return [Rewrite(row.published or "") for row in dataset.machine]
+    return [Rewrite(row.text) for row in dataset.machine] if attack.about.get("identity") else None
+
+
 @dataclass
 class Job:
     """Everything that a run needs. Building one finds the user's mistakes before long work."""
@@ -230,6 +238,14 @@ class Job:
     def applies(self, attack: Method, dataset: Dataset) -> bool:
         replays = getattr(attack.plugin, "replays", False)
         return not replays or all(row.published is not None for row in dataset.machine)
+
+    def rewrites(
+        self, attack: Method, name: str, dataset: Dataset, progress: memo.Progress = memo.silent
+    ) -> list[Rewrite]:
+        if (given := given_rewrites(attack, dataset)) is not None:
+            return given
+        texts = [row.text for row in dataset.machine]
+        return memo.rewrites(self.rt, attack.plugin, texts, progress, f"{attack.name} on {name}")
 
     def methods(self) -> list[Method]:
         """Everything that the run will ask a model for."""

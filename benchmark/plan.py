@@ -12,9 +12,10 @@ from .cache import text_key
 from .config import GROUPS
 from .data.dataset import Dataset
 from .errors import UserError
-from .grid import Grid, given_rewrites
+from .fitting import folds_of
+from .grid import Grid
 from .identity import models
-from .job import Job
+from .job import Job, given_rewrites
 from .methods import Method
 from .plugins import SERVED, learns, split
 from .quality import Quality
@@ -152,7 +153,7 @@ def _cells(job: Job, variant: str) -> Iterator[PlannedCell]:
         for detector in job.detectors:
             cached = 0
             with suppress(memo.NotCachedError, UserError):
-                for fold in grid.folds(trial) if learns(detector.plugin) else [None]:
+                for fold in folds_of(job, trial) if learns(detector.plugin) else [None]:
                     table = grid.table(detector, fold)
                     held = (
                         text for document, text in documents if not fold or fold.holds(document)

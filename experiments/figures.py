@@ -41,68 +41,76 @@ def _star(axes: Any, x: Any, y: float | None, colour: str) -> None:
         axes.plot([], [], "*", ms=10, color="#555555", label="in the paper")
 
 
+def _places(settings: Sequence[Any]) -> tuple[dict[Any, float], float, bool]:
+    """Each setting's place on the axis, the usual gap between two, and whether they are numbers."""
+    numbers = all(isinstance(setting, int | float) for setting in settings)
+    places = {setting: setting if numbers else i for i, setting in enumerate(settings)}
+    return places, float(np.ptp([*places.values()])) / max(len(places) - 1, 1) or 1, numbers
+
+
+def _series(axes: Any, x: Any, shown: Sequence[Point], metric: str, name: str, style: Any) -> None:
+    y, low, high = np.array([point.rate(metric) for point in shown]).reshape(-1, 3).T
+    axes.errorbar(x, y, [y - low, high - y], label=f"{name}every rewrite", capsize=2, **style)
+    if metric == "tpr":
+        gated = [(point.rate("tpr_gated") or [np.nan])[0] for point in shown]
+        hollow = {"ls": style["ls"].replace("-", "--"), "marker": "s", "mfc": "none", "ms": 6}
+        axes.plot(x, gated, label=f"{name}gated", **style | hollow)
+
+
 def lines(figure: Any, experiment: Experiment, points: Sequence[Point]) -> None:
     """A column per setting that is varied, a row per detector, and a last row of valid shares."""
     varied = [point for point in points if point.axis] or points
-    axes_names, detectors = _distinct(p.axis for p in varied), _distinct(p.detector for p in varied)
-    resolved = all(point.rate("tpr") for point in varied)
-    metric, name = (
-        ("tpr", f"TPR at {percent(experiment.fpr)}% FPR") if resolved else ("auroc", "AUROC")
-    )
-    grid, paper = _panels(figure, len(detectors) + 1, len(axes_names), 2.2), published(experiment)
-    for column, axis in zip(grid.T, axes_names, strict=True):
+    names, detectors = _distinct(p.axis for p in varied), _distinct(p.detector for p in varied)
+    metric = "tpr" if all(point.rate("tpr") for point in varied) else "auroc"
+    measure = f"TPR at {percent(experiment.fpr)}% FPR" if metric == "tpr" else "AUROC"
+    grid = _panels(figure, len(detectors) + 1, len(names), 2.2)
+    paper = published(experiment) if metric == "tpr" else {}
+    for column, axis in zip(grid.T, names, strict=True):
         own = [point for point in varied if point.axis == axis]
-        settings, series = (
-            _distinct(p.setting for p in own),
-            _distinct((p.run, p.dataset) for p in own),
-        )
-        joined = "-" if all(isinstance(setting, int | float) for setting in settings) else "none"
+        places, gap, numbers = _places(_distinct(point.setting for point in own))
+        series = _distinct((point.run, point.dataset) for point in own)
         for number, key in enumerate(series):
-            colour, shift = COLOURS[number % len(COLOURS)], 0.1 * (number - (len(series) - 1) / 2)
-            parts = [part for i, part in enumerate(key) if len({k[i] for k in series}) > 1]
-            prefix = "".join(f"{part}: " for part in parts)
+            colour, shift = (
+                COLOURS[number % len(COLOURS)],
+                gap * (number - (len(series) - 1) / 2) / 10,
+            )
+            style = {
+                "color": colour,
+                "ls": "-" if numbers else "none",
+                "marker": "o",
+                "ms": 4,
+                "lw": 1.2,
+            }
+            name = "".join(
+                f"{part}: " for i, part in enumerate(key) if len({k[i] for k in series}) > 1
+            )
+            mine = sorted(
+                (p for p in own if (p.run, p.dataset) == key), key=lambda p: places[p.setting]
+            )
             for axes, detector in zip(column, detectors, strict=False):
-                shown = [p for p in own if (p.run, p.dataset, p.detector) == (*key, detector)]
-                x = np.array([settings.index(point.setting) + shift for point in shown])
-                y, low, high = np.array([p.rate(metric) for p in shown]).reshape(-1, 3).T
-                bars = {
-                    "color": colour,
-                    "ls": joined,
-                    "marker": "o",
-                    "ms": 4,
-                    "capsize": 2,
-                    "lw": 1.2,
-                }
-                axes.errorbar(x, y, [y - low, high - y], label=f"{prefix}every rewrite", **bars)
-                if resolved:
-                    gated = [(point.rate("tpr_gated") or [np.nan])[0] for point in shown]
-                    dashed = joined.replace("-", "--")
-                    axes.plot(
-                        x,
-                        gated,
-                        color=colour,
-                        ls=dashed,
-                        marker="s",
-                        mfc="white",
-                        ms=5,
-                        lw=1,
-                        label=f"{prefix}gated",
-                    )
-                    for at, point in zip(x, shown, strict=True):
-                        _star(axes, at, paper.get(point.row, {}).get(detector), colour)
-            shares = {p.setting: p for p in own if (p.run, p.dataset) == key}
-            x = np.array([settings.index(setting) + shift for setting in shares])
-            valid = [point.share("valid") for point in shares.values()]
-            column[-1].plot(x, valid, color=colour, ls=joined, marker="o", ms=4, lw=1.2)
+                shown = [point for point in mine if point.detector == detector]
+                _series(
+                    axes,
+                    x := [places[p.setting] + shift for p in shown],
+                    shown,
+                    metric,
+                    name,
+                    style,
+                )
+                for at, point in zip(x, shown, strict=True):
+                    _star(axes, at, paper.get(point.row, {}).get(detector), colour)
+            valid = {places[point.setting] + shift: point.share("valid") for point in mine}
+            column[-1].plot([*valid], [*valid.values()], **style)
         for axes, detector in zip(column, detectors, strict=False):
-            axes.set(title=detector, ylabel=f"{name}, %")
+            axes.set(title=detector, ylabel=f"{measure}, %")
             for point in points:
                 if not point.axis and point.detector == detector and (rate := point.rate(metric)):
                     axes.axhline(rate[0], color="#555555", ls=":", lw=1, label=point.run)
         column[-1].set(title="Valid rewrites", ylabel="%", xlabel=axis)
+        ticks = [*places.values()]
         for axes in column:
-            axes.set_xticks(range(len(settings)), [textwrap.fill(str(s), 14) for s in settings])
-            axes.set(xlim=(-0.4, len(settings) - 0.6), ylim=(-3, 103))
+            axes.set_xticks(ticks, [textwrap.fill(str(setting), 14) for setting in places])
+            axes.set(xlim=(min(ticks) - 0.4 * gap, max(ticks) + 0.4 * gap), ylim=(-3, 103))
     _legend(figure)
 
 

@@ -53,8 +53,12 @@ def published(experiment: Experiment) -> dict[Key, dict[str, float]]:
 def _table(
     experiment: Experiment, title: str, columns: Sequence[str], ours: Lines, paper: Lines
 ) -> Table:
-    """Rows that share their first name stay together, with the paper's in the paper's order."""
-    keys = list(dict.fromkeys([*paper, *ours] if paper.keys() & ours.keys() else [*ours, *paper]))
+    """Our order, in which a row that only the paper has follows the paper's row before it."""
+    keys, after = list(ours), 0
+    for key in paper:
+        if key not in keys:
+            keys.insert(after, key)
+        after = keys.index(key) + 1
     firsts = [key[0] for key in keys]
     rows = [
         [*key, *([source] if paper else []), *(lines[key].get(column, "-") for column in columns)]
@@ -79,6 +83,7 @@ def _lines(points: Sequence[Point], value: Callable[[Point], str]) -> Lines:
 
 
 def tpr(experiment: Experiment, points: Sequence[Point]) -> Iterator[Table]:
+    points = [point for point in points if point.cell.name("dataset") != experiment.transfer_to]
     theirs = published(experiment)
     listed = [column for column in experiment.paper.columns if column != "sim"]
     detectors = list(dict.fromkeys(point.detector for point in points))

@@ -5,6 +5,7 @@ import json
 import os
 import random
 import shutil
+from collections import ChainMap
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -192,3 +193,22 @@ def test_a_result_of_a_later_format_is_refused(bench, cli, folder):
     (path,) = (folder / "results").glob("cells/*.json")
     path.write_text(json.dumps({**json.loads(path.read_text()), "format": 99}))
     assert "upgrade detectbench" in cli("report", "results").refusal()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_table_holds_each_keys_first_whole_value_whatever_befalls_its_shards(folder, seed):
+    rng, shards = random.Random(seed), []
+    values = [0.1 + 0.2, None, "a\nb\u2028\ud800", [1, [True]], 1e-320, "NA"]
+    for writer in [Table(folder) for _ in range(6)]:  # None of them sees another's values.
+        rows = {str(rng.randrange(9)): [rng.choice(values), rng.random()] for _ in range(4)}
+        for key, value in rows.items():
+            writer.put(key, value)
+        writer.commit()
+        path = max(folder.glob("*.jsonl"))
+        if rng.random() < 0.4:
+            data, at = path.read_bytes(), rng.randrange(path.stat().st_size)
+            path.write_bytes(rng.choice([data[:at], data[:at] + b"\0" + data[at + 1 :]]))
+        else:
+            shards.append(rows)
+    wanted, table = ChainMap(*shards), Table(folder)
+    assert [table.get(str(key)) for key in range(9)] == [wanted.get(str(key)) for key in range(9)]

@@ -17,7 +17,7 @@ import pytest
 
 import detectbench
 from detectbench import UserError
-from detectbench.benchmark.data import records
+from detectbench.benchmark.data import records, text_files
 from detectbench.benchmark.data.dataset import Dataset, Row
 from detectbench.benchmark.data.files import File
 from detectbench.benchmark.data.layouts import Columns
@@ -283,3 +283,23 @@ def test_a_published_file_is_downloaded_once_and_its_hash_checked(folder):
         finally:
             server.shutdown()
     assert good.load(folder / "data", None) == first
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_the_encoding_is_found_wherever_the_first_accent_falls(folder, monkeypatch, encoding):
+    monkeypatch.setattr(text_files, "_BLOCK", 16)
+    rng = random.Random(0)
+    for before in range(40):
+        odd = "".join(rng.choices("é’ü a" + "🙂\u200b" * (encoding != "cp1252"), k=12))
+        text = f"{'x' * before}é {odd}\r\nend"
+        (folder / "a.txt").write_bytes(text.encode(encoding))
+        with text_files.opened(folder / "a.txt") as stream:
+            assert stream.read() == text
+
+
+def test_a_file_that_changes_its_encoding_is_refused(folder, monkeypatch):
+    monkeypatch.setattr(text_files, "_BLOCK", 16)
+    first, last = "text,label\ncafé au lait and more,human\n", "café,ai\n"
+    (folder / "a.csv").write_bytes(first.encode() + last.encode("cp1252"))
+    with pytest.raises(UserError, match="not text in one of UTF-8"):
+        File(path="a.csv").load(None, None)

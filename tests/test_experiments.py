@@ -68,10 +68,10 @@ def test_a_table_has_our_figures_over_the_papers_and_says_what_is_missing(trial,
     results, text, rows = trial("table_6", missing, attacks=attacks)
     (copa,) = (row for row in results.rows() if row["attack"] == "copa")
     assert rows[0] == ["Attack", "From", "n", "Sim", "fast_detectgpt", "tocsin"]
-    assert rows[2] == ["redteam_prompt", "paper", "-", "78.00", "30.00", "38.67"]
-    assert rows[3][:4] == ["copa", "ours", "20", f"{100 * copa['meaning_kept']:.2f}"]
-    assert rows[3][4].startswith(f"{100 * copa['tpr_at_5']:.2f} [")
-    assert rows[4] == ["copa", "paper", "-", "94.00", "17.00", "26.67"]
+    assert rows[4] == ["redteam_prompt", "paper", "-", "78.00", "30.00", "38.67"]
+    assert rows[5][:4] == ["copa", "ours", "20", f"{100 * copa['meaning_kept']:.2f}"]
+    assert rows[5][4].startswith(f"{100 * copa['tpr_at_5']:.2f} [")
+    assert rows[6] == ["copa", "paper", "-", "94.00", "17.00", "26.67"]
     assert "Not run: attack redteam_prompt: a served model needs a key" in text
     caption = re.search(r"\\caption.*", (folder / "results/experiments/table_6.tex").read_text())[0]
     assert "Qwen2.5-72B-Instruct" in caption

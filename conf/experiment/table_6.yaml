@@ -16,5 +16,6 @@ experiment:
       Its texts are from XSum.
     columns: [sim, fast_detectgpt, tocsin]
     values:
+      - [none, null, 95.33, 98.00]
       - [redteam_prompt, 78.00, 30.00, 38.67]
       - [copa, 94.00, 17.00, 26.67]

@@ -119,11 +119,11 @@ def site(*sizes):
     print(f"built in {seconds:.1f} s and {peak:.2f} GB; {megabytes('site'):.0f} MB")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        for view, shows in ("ranking", "tbody tr"), ("heat", ".hm, tbody tr"), ("roc", ".trace"):
+        for view in "ranking", "heat", "attacks", "roc":
             page.goto("about:blank")
             began = time.perf_counter()
             page.goto(f"{Path('site/index.html').absolute().as_uri()}#view={view}")
-            page.wait_for_selector(shows, state="attached")
+            page.wait_for_selector("[data-shown]")
             page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
             print(f"{view} is drawn {time.perf_counter() - began:.2f} s after the page is opened")
 
