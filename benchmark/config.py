@@ -67,7 +67,8 @@ def expand_all(overrides: Sequence[str]) -> list[str]:
 
 def quoted(value: Any) -> str:
     """A value as it is written in an override."""
-    if isinstance(value, str) and not re.fullmatch(r"[A-Za-z][\w/@.:-]*", value):
+    bare = r"(?!(?i:true|false|null|inf|nan)$)[A-Za-z/][\w/@.:-]*"
+    if isinstance(value, str) and not re.fullmatch(bare, value, re.ASCII):
         return QuotedString(value, Quote.single).with_quotes()
     return "null" if value is None else str(value)
 

@@ -191,7 +191,7 @@ class Job:
 
         def load(source: Method, limit: int | None) -> tuple[str, Dataset]:
             name = getattr(source.plugin, "name", source.name)
-            key = f"{source.plugin!r} {settings.data}"
+            key = repr([source.plugin, config.get("dataset"), settings.data])
             if key not in loaded or models(
                 source.plugin
             ):  # What a model writes depends on the run.

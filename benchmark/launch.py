@@ -1,7 +1,7 @@
 """Runs a sweep's jobs: here, or through a Hydra launcher, and whole or split by text.
 
-Shared work goes in stages that meet in the cache: each distinct attack, then the scores, then the
-cells. The last stage is an ordinary run, so it does whatever the others have left undone.
+Shared work goes in stages that meet in the cache: datasets that a model writes, each distinct
+attack, the scores, and the cells. The last is an ordinary run, so it does whatever is left undone.
 """
 
 from __future__ import annotations
@@ -51,7 +51,7 @@ def run(given: Given, configs: list[Config], progress: memo.Progress) -> list[Ou
         for each in configs:
             refuse_secrets(each["overrides"])
         launch = partial(_through_launcher, given, words)
-        lost = _prepare(given, configs, launch)
+        lost = _prepare(given, configs, launch, builds=True)
         kept = [each for i, each in enumerate(configs) if i not in lost]
         done = iter(launch(kept) if kept else ())
         found = [lost.get(i) or next(done) for i in range(len(configs))]
@@ -96,8 +96,14 @@ def _cells(job: Job | Skip, job_config: Config, progress: memo.Progress) -> Outc
         return Outcome(failures=[Failure.of(_name(job_config), error)])
 
 
-def _prepare(given: Given, configs: list[Config], launch: Launch) -> dict[int, str]:
-    """Run the stages before the last. Returns the jobs that lost a task, with the reason."""
+def _prepare(
+    given: Given, configs: list[Config], launch: Launch, builds: bool = False
+) -> dict[int, Outcome | str]:
+    """Run the stages before the last. Returns the jobs that cannot go on, with the reason.
+
+    `builds` is whether datasets that a model writes are still to be written.
+    """
+    writers: dict[str, list[int]] = defaultdict(list)
     users: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for position, each in enumerate(configs):
         # All that a rewrite can depend on, less what a sweep of detectors or attacks changes.
@@ -112,31 +118,39 @@ def _prepare(given: Given, configs: list[Config], launch: Launch) -> dict[int, s
             "protocol",
         )
         shared = {key: value for key, value in each.items() if key not in apart}
+        sources = [each["dataset"][name] for name in config.selected(each, "dataset")]
+        if builds and any("writer" in source for source in sources):
+            writers[digest([shared, sources])].append(position)
         own = each.get("attack", {})
         for name in dict.fromkeys(
             [*config.selected(each, "attack"), *given.attacks(), *Settings.of(each).train_attack]
         ):
             if name != "none" and not each["suite"]:
-                users[digest([shared, name, own.get(name)])].append((position, name))
-    lost: dict[int, str] = {}
+                users[digest([shared, sources, name, own.get(name)])].append((position, name))
+    lost: dict[int, Outcome | str] = {}
 
     def stage(name: str, work: list[tuple[list[int], Config]]) -> None:
         tasks = [
             (owners, each | {"stage": name, "share": share})
             for owners, each in work
-            for share in range(each["split"])
+            if not lost.keys() >= set(owners)
+            for share in range(1 if name == "data" else each["split"])
         ]
         if tasks:
             print(f"{name}: {len(tasks)} tasks", file=sys.stderr)
             for (owners, _), found in zip(tasks, launch([t for _, t in tasks]), strict=True):
-                lost.update(dict.fromkeys(owners, found) if isinstance(found, str) else {})
+                if isinstance(found, str):
+                    lost.update(dict.fromkeys(owners, found))
+                elif found.failures:  # A mistake in the config, which is its first owner's.
+                    lost[owners[0]] = found
 
     attacks: list[tuple[list[int], Config]] = [
         ([position for position, _ in jobs], configs[jobs[0][0]] | {"only": jobs[0][1]})
         for jobs in users.values()
     ]
+    stage("data", [(jobs, configs[jobs[0]]) for jobs in writers.values()])
     stage("attacks", [(jobs, each) for jobs, each in attacks if len(jobs) > 1 or each["split"] > 1])
-    stage("scores", [([i], c) for i, c in enumerate(configs) if c["split"] > 1 and i not in lost])
+    stage("scores", [([i], c) for i, c in enumerate(configs) if c["split"] > 1])
     return lost
 
 
@@ -144,7 +158,8 @@ def _perform(given: Given, task: Config, progress: memo.Progress = memo.bar) -> 
     try:
         job = _job(given, task)
         if "stage" in task and isinstance(job, Job):
-            Grid(job, progress).prepare(task["share"], task.get("only"))
+            if task["stage"] != "data":  # That is done by building the job.
+                Grid(job, progress).prepare(task["share"], task.get("only"))
             return Outcome()
         return _cells(job, task, progress)
     except Exception as error:

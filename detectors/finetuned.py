@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import shlex
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from ..benchmark.config import quoted
 from ..benchmark.plugins import Model
 from ..benchmark.runtime import Runtime, Training
 from .classifier import Classifier
@@ -18,10 +20,8 @@ class Tuned(Classifier):
     def save(self, folder: Path) -> str:
         """Write an ordinary transformers checkpoint, and return the overrides that run it."""
         shutil.copytree(self.model, folder, dirs_exist_ok=True)
-        return (
-            f"detector=classifier detector.classifier.model={folder} "
-            f"detector.classifier.machine_index={self.machine_index}"
-        )
+        settings = f"model={quoted(str(folder))}", f"machine_index={self.machine_index}"
+        return shlex.join(["detector=classifier", *(f"detector.classifier.{s}" for s in settings)])
 
 
 @dataclass(frozen=True)

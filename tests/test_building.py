@@ -11,6 +11,7 @@ import detectbench
 from detectbench import Chat, Request, Sampling, UserError
 from detectbench.attacks.replies import unwrap
 from detectbench.benchmark import config, methods
+from detectbench.benchmark.data.files import File
 
 from tiny import TEXTS
 
@@ -157,3 +158,16 @@ def test_the_public_datasets_layouts(folder, name):
 
 def test_a_missing_file_is_named(cli):
     assert "test.csv" in cli("run", "dataset=mage", "dataset.mage.path=nowhere").refusal()
+
+
+def test_data_takes_a_hugging_face_dataset(cli, folder):
+    write(folder / "copy" / "test.csv", FILES["hub"]["test.csv"])
+    datasets.DatasetDict(test=datasets.Dataset.from_list(FILES["hub"]["test.csv"])).save_to_disk(
+        "saved"
+    )
+    for path in "saved/test", "hf://datasets/copy":
+        found = File(path=path).load(None, None)
+        assert (found.human[0].text, found.machine[0].text) == ("NA", "007")
+    assert (
+        "it has the splits test; name the folder of one" in cli("run", "--data", "saved").refusal()
+    )

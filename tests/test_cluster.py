@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -185,3 +186,14 @@ def test_a_job_that_is_killed_is_listed_and_the_others_finish(data_file, folder)
     assert "seed=1" in done.err.splitlines()[-1]
     assert "it was cancelled or killed" in done.err.splitlines()[-1]
     assert "Dies" in done.out
+
+
+def test_the_stages_of_a_sweep_and_a_mistake_that_ends_it_early(cli, paths, folder):
+    own = [f"dataset.twins.{s}" for s in ("humans=sotu", f"writer.tokenizer={paths['gpt2']}")]
+    own += ["dataset.twins.writer.sampling.max_new_tokens=9", *tiny.overrides(paths, ["number"])]
+    words = "run", "-m", "detector=newlines,shortcut", "split=2", "hydra/launcher=basic"
+    done = cli(*words, "dataset=twins", "limit=6", *own)
+    stages = re.findall(r"(?m)^(\w+): (\d+) tasks", done.err)
+    assert (done.status, stages) == (0, [("data", "1"), ("attacks", "2"), ("scores", "4")])
+    done = cli(*words, "--data", "missing.csv", "attack=none")
+    assert (done.status, done.err.count("Waiting"), done.err.count("no such file")) == (1, 1, 2)

@@ -13,10 +13,26 @@ from . import records
 from .dataset import Dataset
 from .layouts import Columns
 
+_ON_HUB = "hf://datasets/"
+
+
+def _records(dataset: Any) -> Iterator[records.Record]:
+    batches = dataset.with_format("arrow").iter(1000)
+    return records.from_objects(row for batch in batches for row in batch.to_pylist())
+
+
+def _saved(path: Path) -> Iterator[records.Record]:
+    """A folder that `save_to_disk` wrote."""
+    import datasets
+
+    if isinstance(found := datasets.load_from_disk(str(path)), datasets.DatasetDict):
+        raise UserError(f"it has the splits {', '.join(found)}; name the folder of one")
+    return _records(found)
+
 
 @dataclass(frozen=True)
 class File(Columns):
-    """A CSV, TSV, JSON, JSON Lines, Parquet or xlsx file, or a folder of text files."""
+    """A table, a JSON file, a folder of text files, or a Hugging Face dataset."""
 
     path: str | None = field(default=None, kw_only=True)
 
@@ -27,18 +43,27 @@ class File(Columns):
     def load(self, data_dir: Path, rt: Runtime) -> Dataset:
         if self.path is None:
             raise UserError("dataset=file needs a file; pass --data FILE")
+        path = Path(self.path).expanduser()
         try:
-            return self.dataset(records.read(Path(self.path).expanduser(), self.fits))
+            if self.path.startswith(_ON_HUB):
+                rows = HubDataset(path=self.path.removeprefix(_ON_HUB)).rows(self.fits)
+            elif any((path / name).is_file() for name in ("state.json", "dataset_dict.json")):
+                rows = _saved(path)
+            else:
+                rows = records.read(path, self.fits)
+            return self.dataset(rows)
         except (UserError, OSError) as error:
             raise UserError(f"{self.path}: {first_line(error)}") from error
 
 
-@dataclass(frozen=True)
 class InMemory:
     """A `Dataset`, a dictionary of columns, or rows such as a `datasets.Dataset` yields."""
 
-    data: Any = field(repr=False)
-    columns: Columns
+    def __init__(self, data: Any, columns: Columns) -> None:
+        self.data, self.columns = data, columns
+
+    def __repr__(self) -> str:
+        return f"InMemory({id(self.data)}, {self.columns})"
 
     def load(self, data_dir: Path, rt: Runtime) -> Dataset:
         if isinstance(self.data, Dataset):
@@ -89,7 +114,8 @@ class HubDataset(Columns):
                 local = datasets.DownloadManager().download(file)
                 yield from records.read(Path(local), is_header, Path(file).suffix)
             if not files:
-                yield from records.from_objects(self._decoded(datasets))
+                where = {"split": self.split, "revision": self.revision}
+                yield from _records(datasets.load_dataset(self.path, self.subset, **where))
         except UserError:
             raise
         except Exception as error:  # Its errors, and those of its HTTP clients, share no base.
@@ -100,10 +126,3 @@ class HubDataset(Columns):
         builder = datasets.load_dataset_builder(self.path, self.subset, revision=self.revision)
         files = list((builder.config.data_files or {}).get(self.split, ()))
         return files if all(file.endswith((".csv", ".tsv")) for file in files) else []
-
-    def _decoded(self, datasets: Any) -> Iterator[dict[str, Any]]:
-        rows = datasets.load_dataset(
-            self.path, self.subset, split=self.split, revision=self.revision
-        )
-        for batch in rows.with_format("arrow").iter(1000):
-            yield from batch.to_pylist()
