@@ -69,6 +69,8 @@ class Experiment:
     def __post_init__(self) -> None:
         if not self.name.isidentifier():
             raise UserError("name takes letters, digits and underscores")
+        if not {"tpr", "scores", "quality", "transfer"} & set(self.views):
+            raise UserError("views needs one that gives a table, such as tpr")
         if unknown := set(self.rows) - {"dataset", "attack", "run", "setting"}:
             raise UserError(f"rows has {min(unknown)}; it takes dataset, attack, run and setting")
 

@@ -140,7 +140,9 @@ def scores(figure: Any, experiment: Experiment, points: Sequence[Point]) -> None
     for axes, panel in zip(grid.flat, panels, strict=True):
         own = [point for point in points if (point.dataset, point.detector) == panel]
         human = own[0].cell.samples.raw.human
-        rows = {"human": human} | {" ".join(p.row).strip(): p.cell.samples.raw.machine for p in own}
+        rows = {"human": human} | {
+            ": ".join(filter(None, p.row)): p.cell.samples.raw.machine for p in own
+        }
         for number, values in enumerate(found[np.isfinite(found)] for found in rows.values()):
             spread = np.random.default_rng(0).uniform(-0.2, 0.2, len(values))
             axes.plot(values, number + spread, ".", color=COLOURS[bool(number)], alpha=0.6)
