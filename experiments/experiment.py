@@ -60,6 +60,7 @@ class Experiment:
     rows: Mapping[str, str]  # Of dataset, attack, run and setting, with their headings.
     views: Sequence[View] = ("tpr",)
     fpr: float = 0.05
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # Unless the user sets them.
     runs: Mapping[str, Run] = field(default_factory=lambda: {"": Run()})
     paper: Paper = field(default_factory=Paper)
     note: str = ""
@@ -91,14 +92,16 @@ def runs(job: Config) -> list[Config]:
     """The job itself or, for an experiment, a job for each of its runs and settings."""
     if "experiment" not in job:
         return [job]
-    found = []
-    for name, run in Experiment.of(job).runs.items():
+    found, spec = [], Experiment.of(job)
+    given = {word.partition("=")[0] for word in job["overrides"]}
+    defaults = {key: value for key, value in spec.defaults.items() if key not in given}
+    for name, run in spec.runs.items():
         # The user may have narrowed a group, and a run that is left with nothing is dropped.
         select = {g: [n for n in names if n in job.get(g, {})] for g, names in run.select.items()}
         for label, own in run.cases(job["models"].get("preset")) if all(select.values()) else ():
             title = name if label is None else f"{name} {label}"
             # A setting of an option that the user has left out goes with it.
-            settings = {k: v for k, v in {**run.set, **own}.items() if _applies(k, job)}
+            settings = {k: v for k, v in {**defaults, **run.set, **own}.items() if _applies(k, job)}
             words = [
                 *job["overrides"],
                 *(f"{key}={quoted(value)}" for key, value in settings.items()),

@@ -38,6 +38,16 @@ def test_it_composes_under_each_preset(name, preset):
             assert [methods.build(run, group, n).name for n in config.selected(run, group)]
 
 
+def test_a_default_gives_way_to_the_user_and_goes_with_its_method():
+    def detectors(*words):
+        return experiment.runs(config.jobs(["experiment=table_7", *words])[0])[0]["detector"]
+
+    assert detectors()["roberta"]["double_special_tokens"]
+    own = "detector.roberta.double_special_tokens=false"
+    assert not detectors(own)["roberta"]["double_special_tokens"]
+    assert list(detectors("detector=finetuned")) == ["finetuned"]
+
+
 def test_the_paper_preset_runs_the_models_of_the_published_rows():
     for name, position in ("table_5", 2), ("table_3", 0):
         (job,) = config.jobs([f"experiment={name}", "models=paper"])

@@ -6,6 +6,8 @@ defaults:
 experiment:
   name: table_1
   title: "Table 1: attacks on three datasets"
+  defaults:
+    detector.roberta.double_special_tokens: true # The paper's tokenisation.
   rows: {dataset: Dataset, attack: Attack}
   fpr: 0.05
   note: copa_published replays the rewrites of the paper's copa rows.

@@ -3,11 +3,12 @@ defaults:
   - override /dataset: [xsum_gpt4, twins]
   - override /attack: [none, dipper, raidar_a, copa]
   - override /detector: [logrank, detectgpt, dna_gpt, fast_detectgpt, raidar, tocsin, roberta, r_detect]
-dataset:
-  twins: {cut: words}
 experiment:
   name: table_2
   title: "Table 2: XSum by GPT-4 and Claude 3.5"
+  defaults:
+    detector.roberta.double_special_tokens: true # The paper's tokenisation.
+    dataset.twins.cut: words
   rows: {dataset: Source, attack: Attack}
   runs:
     released: {select: {dataset: [xsum_gpt4]}}

@@ -3,11 +3,12 @@ defaults:
   - override /dataset: [xsum_gemini, twins]
   - override /attack: [none, dipper, raidar_a, copa]
   - override /detector: [logrank, detectgpt, dna_gpt, fast_detectgpt, raidar, tocsin, roberta, r_detect]
-dataset:
-  twins: {cut: words}
 experiment:
   name: table_3
   title: "Table 3: XSum by GPT-4o and Gemini 1.5 Pro"
+  defaults:
+    detector.roberta.double_special_tokens: true # The paper's tokenisation.
+    dataset.twins.cut: words
   rows: {dataset: Source, attack: Attack}
   runs:
     released: {select: {dataset: [xsum_gemini]}}

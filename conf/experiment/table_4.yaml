@@ -6,6 +6,8 @@ defaults:
 experiment:
   name: table_4
   title: "Table 4: attacks on three datasets, at 1% FPR"
+  defaults:
+    detector.roberta.double_special_tokens: true # The paper's tokenisation.
   rows: {dataset: Dataset, attack: Attack}
   fpr: 0.01
   note: copa_published replays the rewrites of the paper's copa rows.

@@ -6,11 +6,11 @@ defaults:
 train_dataset: [squad, longqa]
 train_attack: [copa_published]
 train_protocol: matched
-detector:
-  roberta: {double_special_tokens: true}
 experiment:
   name: table_7
   title: "Table 7: adversarial training"
+  defaults:
+    detector.roberta.double_special_tokens: true # The paper's tokenisation.
   rows: {attack: Attack}
   note: >-
     The paper's training texts were not released. Ours are the other two datasets, with spacing and

@@ -4,11 +4,11 @@ defaults:
   - override /attack: [dipper, copa, copa_published]
   - override /detector: [likelihood]
 quality: {judge: "${models.judge}"}
-detector:
-  likelihood: {model: "${models.ranker}"}
 experiment:
   name: table_8
   title: "Table 8: text quality"
+  defaults:
+    detector.likelihood.model: ${models.ranker}
   rows: {dataset: Dataset, attack: Text}
   views: [quality]
   ratings: [] # Filled copies of table_8_sheet.csv, one to a rater.
