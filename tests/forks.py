@@ -1,13 +1,14 @@
 """Runs a command many times, kills it at a random moment each time, and runs it again.
 
 Every run is a fork of this process, which has imported torch but never used it. That saves each
-of them several seconds. It prints, per round, whether the kill came in time, and the folders.
+of them several seconds. It prints, per round, the statuses of both runs.
 """
 
 import contextlib
 import json
 import os
 import random
+import shutil
 import signal
 import sys
 import time
@@ -40,8 +41,11 @@ if __name__ == "__main__":
     began = time.monotonic()
     assert run(words, "whole") == 0
     took = time.monotonic() - began
-    statuses = [
-        (run(words, str(n), took * (n + rng.random()) / rounds), run(words, str(n)))
-        for n in range(rounds)
-    ]
+    statuses = []
+    for name in map(str, range(rounds)):
+        share = (int(name) + rng.random()) / rounds
+        while not (first := run(words, name, took * share)):  # It ended first, so aim earlier.
+            shutil.rmtree(name)
+            took *= 0.9
+        statuses.append((first, run(words, name)))
     print(json.dumps(statuses))

@@ -34,10 +34,7 @@ def test_a_run_that_is_killed_at_any_moment_ends_as_if_it_was_not(
     words = "run", "--data", data_file, *tiny.overrides(paths, *grid), "device=cpu", "batch_rows=8"
     command = [sys.executable, ROOT / "tests" / "forks.py", str(rounds), *words]
     statuses = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    assert [second for _, second in statuses] == [0] * rounds
-    killed = [first for first, _ in statuses].count(-9)
-    print(f"{killed} of {rounds} runs were killed before they ended")
-    assert killed > rounds / 3
+    assert statuses == [[-9, 0]] * rounds
     for number in range(rounds):
         assert_same(f"{number}/results", "whole/results")
 
