@@ -5,13 +5,13 @@ from __future__ import annotations
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from . import memo
 from .cache import text_key
 from .data.dataset import Dataset
-from .data.twins import matched
+from .data.twins import match
 from .errors import UserError
 from .job import Job
 from .language import fold
@@ -36,22 +36,6 @@ class Fold:
 
     def holds(self, document: str) -> bool:
         return self.held_out is None or document in self.held_out
-
-
-def match(dataset: Dataset, extra: Extra, least: float) -> tuple[Dataset, Extra]:
-    """Each document's texts with single spaces, and cut to one length, so neither can be learned.
-
-    A rewrite under the share `least` of its original does not set the length.
-    """
-    humans = {row.document: row for row in dataset.human}
-    human, machine, cut_extra = [], [], []
-    for row, rewrites in zip(dataset.machine, extra, strict=True):
-        whole = [text for text in rewrites if len(fold(text)) >= least * len(fold(row.text))]
-        cut = matched(humans[row.document].text, row.text, *whole)
-        human.append(replace(humans[row.document], text=cut[0]))
-        machine.append(replace(row, text=cut[1]))
-        cut_extra.append([matched(text, cut[0])[0] for text in rewrites])
-    return Dataset(human, machine), cut_extra
 
 
 def _fold(
@@ -139,7 +123,12 @@ def _training(
     if (job.settings.train_protocol or protocol) != "matched":
         return shown, extra
     shown.require_pairs(name)
-    return match(shown, extra, job.gate.min_length_ratio)
+    least = job.gate.min_length_ratio  # A rewrite that is too short to be valid sets no length.
+    whole = [
+        [text for text in own if len(fold(text)) >= least * len(fold(row.text))]
+        for row, own in zip(shown.machine, extra, strict=True)
+    ]
+    return match(shown, extra, whole)
 
 
 def transfer_of(job: Job, tested: Dataset, protocol: str, progress: memo.Progress) -> Fold:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from .data.dataset import Dataset, per_dataset
-from .data.twins import matched
+from .data.twins import match
 from .methods import Method
 from .plugins import Rewrite
 from .quality import Quality
@@ -89,13 +89,7 @@ class Trial:
         rewrites = [rewrite.text for rewrite in self.rewrites]
         if self.protocol == "as_is":
             return self.source, rewrites
-        humans = {row.document: row for row in self.source.human}
-        human, machine, attacked = [], [], []
-        for row, rewrite, quality in zip(self.source.machine, rewrites, self.quality, strict=True):
-            twin = humans[row.document]
-            # An invalid rewrite, such as an empty one, must not shorten the texts beside it.
-            cut = matched(twin.text, row.text, *([] if quality.invalid else [rewrite]))
-            human.append(replace(twin, text=cut[0]))
-            machine.append(replace(row, text=cut[1]))
-            attacked.append(" ".join(rewrite.split()[: len(cut[0].split())]))
-        return Dataset(human, machine), attacked
+        # An invalid rewrite, such as an empty one, must not shorten the texts beside it.
+        valid = [[] if q.invalid else [t] for t, q in zip(rewrites, self.quality, strict=True)]
+        shown, attacked = match(self.source, [[text] for text in rewrites], valid)
+        return shown, [text for (text,) in attacked]

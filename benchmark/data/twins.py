@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from ..errors import UserError
 from ..plugins import SERVED, Tokenizer, Writer, in_order
 from ..runtime import Chat, Completion, Request, Runtime, Sampling
+from .dataset import Dataset
 
 _THINKING = re.compile(r"\A.*</think>|<think>.*\Z", re.DOTALL)
 
@@ -84,3 +85,20 @@ def matched(*texts: str) -> list[str]:
     """The texts with single spaces, each cut to the word count of the shortest."""
     words = [text.split() for text in texts]
     return [" ".join(text[: min(map(len, words))]) for text in words]
+
+
+def match(
+    dataset: Dataset, rewrites: Sequence[Sequence[str]], counted: Sequence[Sequence[str]]
+) -> tuple[Dataset, list[list[str]]]:
+    """A paired dataset and each machine text's rewrites, with single spaces and one length.
+
+    That is the length of a document's shortest text, where only the `counted` rewrites count.
+    """
+    humans = {row.document: row for row in dataset.human}
+    human, machine, cut_rewrites = [], [], []
+    for row, own, counts in zip(dataset.machine, rewrites, counted, strict=True):
+        cut = matched(humans[row.document].text, row.text, *counts)
+        human.append(replace(humans[row.document], text=cut[0]))
+        machine.append(replace(row, text=cut[1]))
+        cut_rewrites.append([matched(text, cut[0])[0] for text in own])
+    return Dataset(human, machine), cut_rewrites
