@@ -74,7 +74,7 @@ class Grid:
     def run(self) -> Outcome:
         """Run every cell. A method that fails takes only its own cells with it."""
         job = self.job
-        for group, methods in ("attack", job.attacks), ("detector", job.detectors):
+        for group, methods in job.methods().items():
             for method in methods:
                 with self._guard(f"{group} {method.name}"):
                     job.download(method)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -247,14 +248,15 @@ class Job:
         texts = [row.text for row in dataset.machine]
         return memo.rewrites(self.rt, attack.plugin, texts, progress, f"{attack.name} on {name}")
 
-    def methods(self) -> list[Method]:
-        """Everything that the run will ask a model for."""
+    def methods(self) -> dict[str, list[Method]]:
+        """Everything that the run will ask a model for, by kind."""
         gate = [Method("quality", self.gate)] if self._changes_texts() else []
-        return [*self.attacks, *self.train_attacks, *gate, *self.detectors]
+        attacks = [*self.attacks, *self.train_attacks]
+        return {"attack": attacks, "gate": gate, "detector": self.detectors}
 
     def download(self, *only: Method) -> None:
         """Fetch every model now, so that a failed download does not come after hours of work."""
-        for method in only or self.methods():
+        for method in only or chain(*self.methods().values()):
             for model, role in models(method.plugin):
                 if not model.startswith(SERVED) and role != "holds files":
                     self.rt.hub.fetch(model, weights=role != "tokenises")

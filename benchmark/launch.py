@@ -12,7 +12,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
-from unittest.mock import patch
 
 from hydra.core.hydra_config import HydraConfig
 
@@ -195,6 +194,8 @@ def _launched(given: Given, composed: Any) -> Outcome:
 
 
 def _through_launcher(given: Given, words: list[str], tasks: list[Config]) -> list[Outcome | str]:
+    from unittest.mock import patch
+
     import submitit
 
     def result(job: Any, results: Any = submitit.Job.results) -> list[Any]:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 from . import memo
 from .cache import text_key
@@ -64,7 +65,7 @@ class Plan:
                 if w not in common and w.partition("=")[0] not in GROUPS
             ]
             cells += _cells(job, job.config.get("run_name") or " ".join(own))
-            for method in [*job.sources, *job.methods()]:
+            for method in chain(job.sources, *job.methods().values()):
                 for model, role in models(method.plugin):
                     if (model, role) not in found:
                         found[model, role] = _model(job.rt, model, role)
