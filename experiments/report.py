@@ -30,11 +30,12 @@ class Report:
     files: list[Path]
 
 
-def _text(experiment: Experiment, found: list[Point], missing: list[str], style: str) -> str:
+def _texts(experiment: Experiment, found: list[Point], missing: list[str]) -> dict[str, str]:
+    """The tables and their notes, by style."""
     cells, paper = [point.cell for point in found], experiment.paper
     views = (tables.VIEWS[view] for view in experiment.views if view in tables.VIEWS)
     first, *rest = (table for view in views for table in view(experiment, found))
-    models = model_notes(label(cells))
+    models = list(model_notes(label(cells)))
     caption = [
         experiment.note,
         "†: the attack queried this detector." * any(cell.summary["queried"] for cell in cells),
@@ -46,8 +47,12 @@ def _text(experiment: Experiment, found: list[Point], missing: list[str], style:
         first, title=f"{experiment.title}. {first.title}", notes=[*filter(None, caption)]
     )
     others = [note for note in notes(cells) if note not in models]
-    parts = [render(table, style) for table in (first, *rest) if table.rows]
-    return "\n\n".join([*parts, render_notes([*missing, *others], style)])
+    shown = [table for table in (first, *rest) if table.rows]
+    texts = {}
+    for style in "table", "markdown", "latex":
+        parts = [render(table, style) for table in shown]
+        texts[style] = "\n\n".join([*parts, render_notes([*missing, *others], style)])
+    return texts
 
 
 def _figures(experiment: Experiment, found: list[Point]) -> Iterator[tuple[str, bytes]]:
@@ -74,11 +79,8 @@ def write_report(job: Config, done: Sequence[tuple[Config, Outcome]]) -> Report:
     found, outcomes = points(experiment, done), [outcome for _, outcome in done]
     missing = [f"Not run: {s.what}: {s.reason}." for o in outcomes for s in o.skipped]
     missing += [f"FAILED: {f.what}: {f.message}." for o in outcomes for f in o.failures]
-    missing = list(dict.fromkeys(missing))
-    files = {
-        suffix: _text(experiment, found, missing, style).encode() + b"\n"
-        for suffix, style in ((".md", "markdown"), (".tex", "latex"))
-    }
+    texts = _texts(experiment, found, list(dict.fromkeys(missing)))
+    files = {".md": f"{texts['markdown']}\n".encode(), ".tex": f"{texts['latex']}\n".encode()}
     files.update(_figures(experiment, found))
     rewritten = [point.cell for point in found if point.share("valid") is not None]
     if "examples" in experiment.views and rewritten:
@@ -94,4 +96,4 @@ def write_report(job: Config, done: Sequence[tuple[Config, Outcome]]) -> Report:
     ):
         ratings.write_sheet([point.cell for point in found], sheet)
         paths.append(sheet)
-    return Report(_text(experiment, found, missing, "table"), paths)
+    return Report(texts["table"], paths)

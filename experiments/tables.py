@@ -115,8 +115,8 @@ def tpr(experiment: Experiment, points: Sequence[Point]) -> Iterator[Table]:
         yield _table(experiment, title, ["valid", *detectors], lines("auroc"), {})
 
 
-def _mean(scores: np.ndarray, spec: str = ".2f") -> str:
-    return format(scores.mean(), spec) if len(scores := scores[np.isfinite(scores)]) else "-"
+def _mean(scores: np.ndarray) -> str:
+    return _number(scores.mean()) if len(scores := scores[np.isfinite(scores)]) else "-"
 
 
 def scores(experiment: Experiment, points: Sequence[Point]) -> Iterator[Table]:

@@ -86,6 +86,7 @@ def test_a_table_has_our_figures_over_the_papers_and_says_what_is_missing(trial,
     caption = re.search(r"\\caption.*", (folder / "results/experiments/table_6.tex").read_text())[0]
     assert "Qwen2.5-72B-Instruct" in caption
     assert "instruct@" in caption
+    assert "- Model " not in text  # The caption has them.
 
 
 def test_each_row_of_a_sweep_is_the_run_with_that_setting(trial, bench, folder):
