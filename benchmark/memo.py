@@ -30,6 +30,7 @@ _CHUNK_SECONDS = 15.0
 _FULL_BATCH = 64  # Requests.
 _MOST_TO_FILL = 20  # Texts.
 _MOST_TEXTS = 4096
+_MOST_CHARACTERS = 400_000
 _STREAM_CHUNK = 2048
 _WORTH_A_SHARD = 0.05  # Seconds of work.
 
@@ -58,6 +59,8 @@ def chunks(texts: Sequence[str], rt: Runtime, first: int = 2) -> Iterator[list[s
     start, size = 0, first
     while start < len(ordered):
         began, rt.most_requests = time.monotonic(), 0
+        if rt.holds_models:  # What a model gives per token is kept for the chunk.
+            size = max(1, min(size, _MOST_CHARACTERS // max(len(ordered[start]), 1)))
         yield ordered[start : start + size]
         start += size
         rate = size / max(time.monotonic() - began, 1e-3)

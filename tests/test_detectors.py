@@ -72,13 +72,8 @@ def test_ada_detectgpt(method, rt, twin):
 
 
 def test_the_statistic_based_detectors_share_one_pass(bench, monkeypatch):
-    rows, original = [], stats.token_stats
-
-    def counted(scorer, reference, batch, *rest):
-        rows.extend(batch)
-        return original(scorer, reference, batch, *rest)
-
-    monkeypatch.setattr(stats, "token_stats", counted)
+    rows, original = [], stats.Reader.read
+    monkeypatch.setattr(stats.Reader, "read", lambda r: rows.extend(r.rows) or original(r))
     names = "likelihood logrank rank entropy lrr gltr fast_detectgpt lastde lastde_pp ada_detectgpt"
     assert len(bench(detectors=[*names.split(), "tocsin"]).cells) == 11
     assert len(rows) == 16

@@ -14,7 +14,7 @@ from detectbench.benchmark.runtime import Special, graphs, sampling, slots
 from detectbench.benchmark.runtime.local import job_seed
 
 from helpers import first_try
-from plain import writing
+from plain import Plain, writing
 from tiny import SPECIAL, TEXTS
 
 PROMPTS = [text[: 20 + 37 * i] for i, text in enumerate(TEXTS[:7])]
@@ -50,6 +50,17 @@ def test_rows_that_come_and_go_in_each_architecture(device, paths, twin, model):
     requests = [Request(p, max_new_tokens=n) for p, n in zip(prompts, limits, strict=True)]
     found = tokens(Runtime(device, "float32", batch_rows=3), paths[model], requests, Sampling(70))
     assert found == [plain_tokens(lm, p, Sampling(n)) for p, n in zip(prompts, limits, strict=True)]
+
+
+@pytest.mark.parametrize("model", ["base", "t5"])
+def test_a_half_precision_checkpoint_writes_in_float32(rt, paths, folder, model):
+    kind = ["AutoModelForSeq2SeqLM"] * (model == "t5")
+    lm = Plain.load(paths[model], *kind)
+    lm.model.bfloat16().save_pretrained(folder)
+    lm.tokenizer.save_pretrained(folder)
+    lm, settings = Plain.load(folder, *kind), Sampling(20, repetition_penalty=1.3)
+    expected = [plain_tokens(lm, prompt, settings) for prompt in PROMPTS]
+    assert tokens(rt, str(folder), PROMPTS, settings) == expected
 
 
 @pytest.mark.parametrize("model", ["gpt2", "base", "qwen"])

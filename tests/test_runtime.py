@@ -1,18 +1,27 @@
 """Scoring in the runtime: precision, batching, loading, and what a text may hold."""
 
+import copy
+import random
 import shutil
+import sys
+from itertools import pairwise
 from pathlib import Path
 
+import psutil
 import pytest
 import torch
+import transformers as hf
+from transformers.activations import NewGELUActivation
+from transformers.pytorch_utils import Conv1D
 
 from detectbench import Pass, Runtime, UserError
-from detectbench.benchmark.runtime import batching, stats
+from detectbench.benchmark import memo
+from detectbench.benchmark.runtime import batching, kernels, prefixes, stats
 from detectbench.benchmark.runtime.hub import Hub
 from detectbench.benchmark.runtime.models import Loaded
 
 from plain import scoring
-from tiny import SPECIAL, TEXTS
+from tiny import SPECIAL, TEXTS, VOCABULARY
 
 MIXED = [TEXTS[0], TEXTS[1][:40], TEXTS[2] + " " + TEXTS[3], TEXTS[4][:150], TEXTS[5]]
 
@@ -33,8 +42,7 @@ def test_tiles_do_not_change_the_statistics(rt, paths, monkeypatch):
     monkeypatch.setattr(stats, "tile_rows", lambda *_: (17, 5))
     rt.release()
     for a, b in zip(whole, rt.token_stats(wanted, MIXED), strict=True):
-        for name in "logprob", "entropy", "top_logprob", "mean", "variance":
-            assert torch.allclose(getattr(a, name), getattr(b, name), atol=1e-3)
+        assert_alike(a, b)
 
 
 def test_half_precision_is_reduced_in_float32(device, paths, rt):
@@ -103,6 +111,101 @@ def test_batches_keep_to_their_budget():
     assert batches == [[6], [3, 4], [1], [2, 5, 0]]
 
 
+def test_a_batch_ends_where_its_padding_would_cost_more_than_another():
+    batches = []
+    batching.Batcher(4000, "cpu").run([200, 170, 170, 170, 169], lambda b: batches.append(b) or b)
+    assert batches == [[0, 1, 2], [3, 4]]
+
+
+def variants(text):
+    """As an attack's queries: two places changed in several ways, and the text cut short."""
+    swaps = [text[:at] + word + text[at:] for at in (250, 420) for word in (" a", " the", " some")]
+    return [*swaps, text, text[:420], text[:421], TEXTS[9]]
+
+
+def assert_alike(a, b):
+    for name in "logprob", "entropy", "top_logprob", "mean", "variance":
+        assert torch.allclose(getattr(a, name), getattr(b, name), atol=1e-3)
+    assert (a.rank - b.rank).abs().max() <= 1
+
+
+@pytest.mark.parametrize("kind", sorted(stats._RESUMABLE))
+def test_a_shared_start_is_read_once_to_the_same_effect(rt, twin, kind, monkeypatch):
+    sizes = {"hidden_size": 32, "num_attention_heads": 4, "num_hidden_layers": 2}
+    sizes |= {"vocab_size": VOCABULARY, "initializer_range": 0.3, "intermediate_size": 64}
+    windows = {"window_size": 16, "attention_types": [[["global", "local"], 1]]}
+    own = {"gpt_neo": windows | {"num_layers": 2}, "mistral": {"sliding_window": 16}}
+    config = hf.AutoConfig.for_model(kind, **sizes, num_key_value_heads=2, **own.get(kind, {}))
+    torch.manual_seed(0)
+    for name in "ab":
+        model = hf.AutoModelForCausalLM.from_config(config).to(rt.device)
+        rt.adopt(name, model, twin("gpt2").tokenizer)
+    texts, wanted = variants(TEXTS[0] + " " + TEXTS[1]), Pass("a", "b")
+    alone = [rt.token_stats(wanted, [text])[0] for text in texts]
+    hidden, read = Loaded.hidden, []
+    monkeypatch.setattr(Loaded, "hidden", lambda m, i, c: read.append(i.numel()) or hidden(m, i, c))
+    rt.begin_chunk((), ())
+    rt._batcher.overhead = 16
+    for a, b in zip(alone, rt.token_stats(wanted, texts), strict=True):
+        assert_alike(a, b)
+    assert sum(read) / 2 < 0.7 * sum(map(len, alone))
+
+
+def test_groups_share_their_starts_and_beat_the_simple_choices():
+    rng = random.Random(0)
+    for _ in range(200):
+        rows = [rng.choices((0, 1), (6, 1), k=rng.randint(1, 12)) for _ in range(rng.randint(0, 9))]
+        cost, found = rng.randint(1, 8), []
+        for shared, group in (groups := prefixes.groups(rows, cost)):
+            assert all(rows[i][:-1][:shared] == rows[group[0]][:shared] for i in group)
+            assert all(len(rows[i]) > shared for i in group)
+            found += group
+        assert len(found) == len(set(found))
+        saved = sum((len(group) - 1) * shared - cost for shared, group in groups)
+        links = [prefixes.common(a, b) for a, b in pairwise(sorted(rows))]
+        assert saved >= max(0, len(links) * min(links, default=0) - cost, max([0, *links]) - cost)
+
+
+@pytest.mark.parametrize("rows", [3, 600])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
+def test_kernels_compute_what_the_layers_do(rows, dtype, monkeypatch):
+    monkeypatch.setattr(kernels, "_WEIGHTS_AT_ONCE", 200)
+    torch.manual_seed(0)
+    layers = Conv1D(50, 16), NewGELUActivation(), torch.nn.Linear(50, 9)
+    model, x = torch.nn.Sequential(*layers).to(dtype), (100 * torch.randn(1, rows, 16)).to(dtype)
+    expected = copy.deepcopy(model).double()(x.double())
+    for change in kernels.fuse, kernels.pack:
+        change(model)
+        assert model(x).dtype == dtype
+        assert (model(x) - expected).abs().max() < 10 * torch.finfo(dtype).eps * expected.max()
+
+
+@pytest.mark.parametrize("saved", [torch.float32, torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("scale", [1e-6, 0.02, 1e4])
+def test_packing_loses_nothing_of_a_weight(saved, scale):
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Linear(300, 200, bias=False))
+    model[0].weight.data = weight = (scale * torch.randn(200, 300)).to(saved).float()
+    kernels.fuse(model)
+    kernels.pack(model)
+    assert (model(torch.eye(300)).T - weight).norm() <= 2**-24 * weight.norm()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the memory maps")
+def test_no_checkpoint_stays_mapped_beside_its_converted_weights(rt, paths, folder):
+    model = str(shutil.copytree(paths["gpt2"], folder / "own"))
+    rt.token_stats(model, TEXTS[:1])
+    assert not [m for m in psutil.Process().memory_maps() if m.path.startswith(model)]
+
+
+def test_chunks_are_bounded_in_characters_while_a_model_is_loaded(rt, paths):
+    texts = [f"{i:0100000}" for i in range(40)]
+    assert max(map(len, memo.chunks(texts, rt))) > 4
+    rt.token_stats(paths["gpt2"], TEXTS[:1])
+    assert max(map(len, chunks := [*memo.chunks(texts, rt)])) == 4
+    assert [text for chunk in chunks for text in chunk] == texts
+
+
 def test_a_pair_with_different_tokenizers_is_refused(rt, paths):
     with pytest.raises(UserError, match=r"base and .*foreign have different tokenizers"):
         rt.token_stats(Pass(paths["base"], paths["foreign"]), TEXTS[:1])
@@ -114,10 +217,10 @@ def test_a_checkpoint_without_the_head_is_not_filled_at_random(rt, paths):
 
 
 def test_pickled_weights_need_consent(device, paths, twin, folder):
-    copy = Path(shutil.copytree(paths["gpt2"], folder / "pickled"))
-    (copy / "model.safetensors").unlink()
-    torch.save(twin("gpt2").model.state_dict(), copy / "pytorch_model.bin")
+    pickled = Path(shutil.copytree(paths["gpt2"], folder / "pickled"))
+    (pickled / "model.safetensors").unlink()
+    torch.save(twin("gpt2").model.state_dict(), pickled / "pytorch_model.bin")
     with pytest.raises(UserError, match="allow_pickle=true"):
-        Runtime(device).token_stats(str(copy), TEXTS[:1])
-    (s,) = Runtime(device, hub=Hub(allow_pickle=True)).token_stats(str(copy), TEXTS[:1])
+        Runtime(device).token_stats(str(pickled), TEXTS[:1])
+    (s,) = Runtime(device, hub=Hub(allow_pickle=True)).token_stats(str(pickled), TEXTS[:1])
     assert s.logprob.mean() == pytest.approx(scoring.likelihood(twin("gpt2"), TEXTS[0]), abs=1e-4)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import logging
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
@@ -27,8 +29,8 @@ class Batcher:
 
     def __init__(self, tokens: int, device: str) -> None:
         self.tokens = tokens
-        # On a CPU a padding token costs as much as a real one, and small batches cost little.
-        self._least_fill = 0.85 if device == "cpu" else 0.6
+        # About what one more batch costs, in tokens, and so the most padding that one is worth.
+        self.overhead = 64 if device == "cpu" else 2048
 
     def run(self, lengths: Sequence[int], work: Callable[[list[int]], Sequence[T]]) -> list[T]:
         """`work` gets the positions of one batch. Its results come back in the first order."""
@@ -38,7 +40,8 @@ class Batcher:
             start = len(results)
             longest = max(lengths[order[start]], 1)
             batch = order[start : start + max(1, self.tokens // longest)]
-            batch = [i for i in batch if lengths[i] + 8 >= self._least_fill * longest]
+            padding = accumulate(longest - lengths[i] for i in batch)
+            batch = batch[: bisect_right([*padding], self.overhead)]
             try:
                 with torch.inference_mode():
                     results.update(zip(batch, work(batch), strict=True))
@@ -75,6 +78,6 @@ def tile_rows(vocabulary: int, device: torch.device) -> tuple[int, int]:
     The first keeps the product efficient. On a CPU the second keeps the reductions in cache.
     """
     if device.type == "cpu":
-        return max(64, min(1024, 7_000_000 // vocabulary)), max(1, 420_000 // vocabulary)
+        return max(64, min(256, 20_000_000 // vocabulary)), max(2, 420_000 // vocabulary)
     rows = max(64, 40_000_000 // vocabulary)
     return rows, rows

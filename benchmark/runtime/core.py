@@ -20,7 +20,7 @@ from ..cache import Cache, digest
 from ..errors import ModelUnavailableError, UserError
 from ..identity import CORE_VERSION
 from ..plugins import SERVED, Attack, Rewrite, Step, in_order, split
-from . import completions, hardware
+from . import completions, hardware, heap
 from .hub import Hub
 from .requests import (
     Completion,
@@ -236,7 +236,9 @@ class Runtime:
 
         rows = self.batch_rows or (128 if self.device == "cpu" else 512)
         loaded = self.load(model, "language", writes=True)
-        loaded.graphs = self.cuda_graphs
+        began = time.perf_counter()
+        loaded.ready_to_write(self.cuda_graphs)
+        self.charge(began - time.perf_counter())
         local = Local(loaded, self.tokens(tokenizer or model), self._batcher, rows, self.seed)
         return local.stream(requests, sampling, steer, guide, retry, keep_special)
 
@@ -288,6 +290,10 @@ class Runtime:
         self._declared: dict[object, list[Reduction]] = defaultdict(list)
         for need in needs:
             self._declared[need.key] += need.reductions
+
+    @property
+    def holds_models(self) -> bool:
+        return bool(self._models)
 
     def clock(self) -> float:
         """Seconds of work: loading a model is left out, and work that was reused is counted."""
@@ -353,9 +359,10 @@ class Runtime:
 
             if self._is_trained(model):  # Each fold has its own, and they score in turn.
                 self._models = {k: m for k, m in self._models.items() if not self._is_trained(k[0])}
-            loaded = models.Loaded(
-                models.load(self.hub.fetch(model), model, kind, self.device, key[2]), model
-            )
+            with heap.loading():
+                loaded = models.Loaded(
+                    models.load(self.hub.fetch(model), model, kind, self.device, key[2]), model
+                )
             if kind == "language" and not loaded.seq2seq:
                 loaded.check_head()
             self._models[key] = loaded
@@ -381,7 +388,8 @@ class Runtime:
         from .models import Loaded
         from .tokens import Tokens
 
-        loaded = Loaded(model, name)
+        with heap.loading():
+            loaded = Loaded(model, name)
         self._models[name, kind, str(loaded.dtype).removeprefix("torch.")] = loaded
         self._tokenizers[name] = Tokens(tokenizer, name)
         self._adopted[name] = uuid.uuid4().hex  # Its weights are unknown, so nothing is reused.
@@ -417,9 +425,7 @@ class Runtime:
     def _run_pass(
         self, wanted: Pass, texts: list[str]
     ) -> dict[str, tuple[TokenStats, bool, float]]:
-        import torch
-
-        from . import stats
+        from .stats import Reader
 
         model, reference, prepend_bos = wanted.key
         self.check_pair(model, reference)
@@ -437,24 +443,14 @@ class Runtime:
             texts, min(self.max_tokens, scorer.context, other.context) - len(start)
         )
         rows = [start + row for row in rows]
-        real = [i for i, row in enumerate(rows) if len(row) > 1]
-
-        def work(batch: list[int]) -> list[TokenStats]:
-            at = [real[i] for i in batch]
-            uniform = [
-                np.concatenate(
-                    [
-                        self.rng(texts[i], "tokens").random((len(rows[i]) - 1, r.draws), np.float32)
-                        for i in at
-                    ]
-                )
-                for r in wanted.reductions
-            ]
-            noise = [torch.from_numpy(u) for u in uniform]
-            return stats.token_stats(scorer, other, [rows[i] for i in at], wanted.reductions, noise)
-
         began = self.clock()
-        found = dict(zip(real, self._batcher.run([len(rows[i]) for i in real], work), strict=True))
+        found = Reader(
+            scorer,
+            other,
+            wanted.reductions,
+            rows,
+            lambda i: self.rng(texts[i], "tokens"),
+            self._batcher,
+        ).read()
         each = (self.clock() - began) / len(texts)
-        empty = stats.no_stats(wanted.reductions)
-        return {text: (found.get(i, empty), cut[i], each) for i, text in enumerate(texts)}
+        return {text: (found[i], cut[i], each) for i, text in enumerate(texts)}

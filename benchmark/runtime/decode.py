@@ -103,8 +103,9 @@ class Decoder:
         rows = min(self._rows, int(budget // row_bytes(example, columns, source)))
         self._capacity = max(1, min(len(self._waiting), rows // self._branches))
         self._rows = self._capacity * self._branches
+        # Each job's new tokens and then its prompt's. The rest repeats one of those.
         self._seen = torch.zeros(
-            self._capacity, model.vocabulary, dtype=torch.bool, device=model.device
+            self._capacity, steps + self._round + source, dtype=torch.long, device=model.device
         )
         return Slots(model, example, self._rows, columns, source, steps)
 
@@ -141,9 +142,9 @@ class Decoder:
             for row, prompt in zip(self._rows_of(place), job.prompts, strict=True):
                 slots.put(row, self._prefilled[prompt])
             if self._sampling.repetition_penalty != 1:
-                self._seen[place] = False
+                self._seen[place] = self._prefilled[job.prompts[0]].token
                 if not self._model.seq2seq:
-                    self._seen[place, list(job.prompts[0])] = True
+                    self._seen[place, -len(job.prompts[0]) :] = torch.tensor(job.prompts[0])
             self._rngs[job.index] = np.random.default_rng(job.seed)
             live[place : place + 1] = [self._waiting.popleft()]
         self._close_gaps(slots)
@@ -217,7 +218,7 @@ class Decoder:
             logits = sampler.penalise(logits, seen, sampling.repetition_penalty)
         if stops is not None:
             early = (done < sampling.min_new_tokens)[:, None]
-            logits = logits.scatter(1, stops, logits.gather(1, stops).masked_fill(early, -1e30))
+            logits.scatter_(1, stops, logits.gather(1, stops).masked_fill(early, -1e30))
         p, tokens = sampler.candidates(logits, sampling)
         if self._choose:
             ids = (
@@ -236,5 +237,5 @@ class Decoder:
             chosen = sampler.draw(p, race)
             chosen = chosen if tokens is None else tokens.gather(1, chosen[:, None])[:, 0]
         if sampling.repetition_penalty != 1:
-            seen.scatter_(1, chosen[:, None], True)
+            seen.scatter_(1, done[:, None], chosen[:, None])
         return chosen

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from importlib.metadata import version
-
-import psutil
+from typing import Any
 
 from ..errors import UserError
 
@@ -37,10 +36,16 @@ def device_of(share: int, device: str) -> str:
     return f"cuda:{share % torch.cuda.device_count()}"
 
 
+def _host_memory() -> Any:
+    import psutil
+
+    return psutil.virtual_memory()
+
+
 def total_memory(device: str) -> int:
     """Bytes that the weights may take: all the GPUs' for `cuda`."""
     if device == "cpu":
-        return int(psutil.virtual_memory().total)
+        return int(_host_memory().total)
     import torch
 
     gpus = range(torch.cuda.device_count()) if device == "cuda" else [torch.device(device).index]
@@ -49,7 +54,7 @@ def total_memory(device: str) -> int:
 
 def free_memory(device: str) -> int:
     if device == "cpu":
-        return int(psutil.virtual_memory().available)
+        return int(_host_memory().available)
     import torch
 
     cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)

@@ -2,54 +2,126 @@
 
 from __future__ import annotations
 
+import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
-_TYPICAL_ROWS = 128
+_DECODE_ROWS = 128
+_MANY_ROWS = 512
+_WEIGHTS_AT_ONCE = 1 << 22
 _PLAIN_RMS_NORMS = {"LlamaRMSNorm", "MistralRMSNorm", "Qwen2RMSNorm", "Qwen3RMSNorm"}
 
 
-class PackedLinear(nn.Module):
-    """A linear layer whose weight is stored once in oneDNN's blocked layout.
+def _blocks(weight: Tensor) -> list[slice]:
+    """The weight's rows, in parts that are small enough to be copied at no cost in memory."""
+    step = max(1, _WEIGHTS_AT_ONCE // weight.shape[1])
+    return [slice(at, at + step) for at in range(0, len(weight), step)]
 
-    A plain product repacks the weight on every call, which dominates at the few dozen rows of a
-    decode step. These are the operators that `torch.compile` emits for frozen CPU models.
+
+def _fits_half(weight: Tensor) -> bool:
+    """Whether 16 bits hold a float32 weight to float32's own precision.
+
+    They do for a checkpoint that was saved in float16 or bfloat16.
+    """
+    parts = (weight[rows] for rows in _blocks(weight))
+    return all((part.half() - part).norm() <= 2**-24 * part.norm() for part in parts)
+
+
+class CpuLinear(nn.Module):
+    """A linear layer on whichever of torch's CPU libraries is quickest for its rows and weights.
+
+    All of them multiply and sum a float32 layer in float32.
     """
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), _TYPICAL_ROWS)
-        self.bias = bias
+        self.weight, self.bias = weight, bias
+        self._half: Any = None
+        # With AVX2, MKL is a sixth faster than oneDNN on many rows, and slower on few.
+        avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
+        self._mkl_for_many = avx2 and weight.dtype == torch.float32
+
+    def pack(self) -> None:
+        """Lay the weight out for few rows at a time, where reading it takes most of the time."""
+        weight = self.weight
+        if weight.is_mkldnn or weight.is_meta:
+            return
+        fbgemm = torch.backends.quantized.engine in ("x86", "fbgemm")
+        fbgemm &= hasattr(torch.ops.quantized, "linear_prepack_fp16")  # torch means to drop it.
+        if fbgemm and weight.dtype == torch.float32 and _fits_half(weight):
+            self._half = torch.ops.quantized.linear_prepack_fp16(weight, self.bias)
+            self.weight = weight.to("meta")
+        else:
+            self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, _DECODE_ROWS)
+            self._mkl_for_many = False
 
     def forward(self, x: Tensor) -> Tensor:
-        out: Tensor = torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
+        out: Tensor
+        if self._half is not None:
+            out = torch.ops.quantized.linear_dynamic_fp16(x, self._half)
+        elif self._mkl_for_many and x.numel() >= _MANY_ROWS * x.shape[-1]:
+            out = linear(x, self.weight, self.bias)
+        else:
+            out = torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
         return out
 
 
-def _packs(weight: Tensor) -> bool:
-    if weight.device.type != "cpu" or not torch.backends.mkldnn.is_available():
-        return False
-    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        return False
-    if weight.dtype == torch.bfloat16:
-        return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
-    return weight.dtype == torch.float32
+class WidenedLinear(nn.Module):
+    """A half-precision layer on a CPU that lacks the instructions, where torch's is very slow.
+
+    Like those instructions, it sums in float32 and rounds once.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.weight, self.bias = weight, bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        wide, out = x.float(), x.new_empty(*x.shape[:-1], len(self.weight))
+        for part in _blocks(self.weight):
+            bias = None if self.bias is None else self.bias[part].float()
+            out[..., part] = linear(wide, self.weight[part].float(), bias)
+        return out
+
+
+class TanhGELU(nn.Module):
+    """GPT-2's activation. A CPU's tanh is slow, so there (1 + tanh u) / 2 is taken as σ(2u)."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.device.type != "cpu" or x.dtype != torch.float32:
+            return nn.functional.gelu(x, approximate="tanh")
+        scale = math.sqrt(8 / math.pi)
+        factor = torch.addcmul(x.new_tensor(scale), x, x, value=0.044715 * scale)
+        return factor.mul_(x).sigmoid_().mul_(x)
+
+
+def _linear_for(weight: Tensor) -> type[CpuLinear | WidenedLinear] | None:
+    x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    if weight.device.type != "cpu" or not x86 or not torch.backends.mkldnn.is_available():
+        return None
+    native = weight.dtype == torch.float32 or (
+        weight.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    )
+    return CpuLinear if native else WidenedLinear
 
 
 def _faster(layer: Any) -> nn.Module | None:
     if type(layer) is NewGELUActivation:
-        return nn.GELU(approximate="tanh")
+        return TanhGELU()
     if type(layer).__name__ in _PLAIN_RMS_NORMS:
         norm = nn.RMSNorm(layer.weight.shape, layer.variance_epsilon, device="meta")
         norm.weight = layer.weight
         return norm
-    if type(layer) in (nn.Linear, Conv1D) and _packs(layer.weight):
+    if type(layer) in (nn.Linear, Conv1D) and (kind := _linear_for(layer.weight)):
         weight = layer.weight.T if type(layer) is Conv1D else layer.weight
-        return PackedLinear(weight.detach(), None if layer.bias is None else layer.bias.detach())
+        bias = None if layer.bias is None else layer.bias.detach()
+        return kind(weight.detach().contiguous(), bias)
     return None
 
 
@@ -62,3 +134,10 @@ def fuse(module: nn.Module) -> None:
             fuse(child)
         else:
             setattr(module, name, replacement)
+
+
+def pack(model: nn.Module) -> None:
+    """Ready fused layers for few rows at a time, as in a decode step."""
+    layers = [layer for layer in model.modules() if isinstance(layer, CpuLinear)]
+    with ThreadPoolExecutor(2) as pool:  # Each layer in hand has a second copy.
+        list(pool.map(CpuLinear.pack, layers))

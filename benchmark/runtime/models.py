@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
+from unittest.mock import patch
 
 import torch
 import transformers
@@ -13,10 +14,12 @@ from safetensors import safe_open
 from torch import Tensor, nn
 
 from ..errors import ModelUnavailableError, UserError, first_line
-from .kernels import fuse
+from . import heap, kernels
 
 Kind = Literal["language", "classifier", "pooled", "encoder", "masked"]
 _UNLIMITED = 1 << 20
+# Centring and packing each copy the output layer, so they are for those of at most these bytes.
+_MOST_CENTRED, _MOST_PACKED = 330e6, 210e6
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -56,7 +59,18 @@ class Loaded:
         arguments = inspect.signature(model.forward).parameters
         self.cache_argument = "cache" if "cache" in arguments else "past_key_values"
         self._after_head = _after_head(self.config)
-        fuse(model)
+        kernels.fuse(model)
+        head = model.get_output_embeddings()  # It gets only a tile of rows at a time.
+        if head is not None and head.weight.nbytes <= _MOST_PACKED:
+            kernels.pack(head)
+        self._packed = False
+
+    def ready_to_write(self, graphs: bool) -> None:
+        self.graphs = graphs
+        if not self._packed:
+            with heap.loading():
+                kernels.pack(self.hf)
+            self._packed = True
 
     @property
     def seq2seq(self) -> bool:
@@ -103,16 +117,19 @@ def _after_head(config: Any) -> Callable[[Tensor], Tensor]:
 
 
 def _centre(model: Any) -> None:
-    """Subtract the mean output vector from a float32 causal model's output layer.
+    """Subtract the mean output vector from a float32 checkpoint's output layer.
 
     Every probability stays as it was, but GPT-2's logits move from near -100 to near 0. That cuts
     their rounding error in float32 eightfold, so near ties keep their ranks; in bfloat16 they
     would otherwise have steps of 0.5.
     """
-    if not getattr(model.config, "final_logit_softcapping", None):
-        head = model.get_output_embeddings()
-        model.mean_output = head.weight.detach().mean(0)
-        head.weight = nn.Parameter(head.weight - model.mean_output, requires_grad=False)
+    head = model.get_output_embeddings()
+    if head.weight.nbytes <= _MOST_CENTRED and not getattr(
+        model.config, "final_logit_softcapping", None
+    ):
+        mean = head.weight.detach().mean(0)
+        head.weight = nn.Parameter(head.weight.detach() - mean, requires_grad=False)
+        model.mean_output = mean.float()
 
 
 def _class(config: Any, kind: Kind) -> Any:
@@ -135,21 +152,28 @@ def _placement(folder: Path, device: str) -> Any:
     return "cuda" if 2.5 * size < torch.cuda.mem_get_info()[0] else "auto"
 
 
+def _read_unmapped(file: str, **options: Any) -> Any:
+    """A mapped checkpoint stays resident beside the weights that are converted from it.
+
+    transformers itself reads this way on Windows, but has no option for it.
+    """
+    return safe_open(file, **options | {"backend": "pread"})
+
+
 def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
     """The transformers model in `folder`, on the device. Missing weights are an error."""
     wanted = getattr(torch, dtype)
     try:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        causal = kind == "language" and not config.is_encoder_decoder
-        narrows = causal and wanted != torch.float32 and config.dtype in (None, torch.float32)
-        model, report = _class(config, kind).from_pretrained(
-            folder,
-            dtype=torch.float32 if narrows else wanted,
-            device_map=_placement(folder, device),
-            trust_remote_code=False,
-            output_loading_info=True,
-            key_mapping={r"^model\.": ""} if kind == "pooled" else None,
-        )
+        with patch("transformers.modeling_utils.safe_open", _read_unmapped):
+            model, report = _class(config, kind).from_pretrained(
+                folder,
+                dtype=wanted,
+                device_map=_placement(folder, device),
+                trust_remote_code=False,
+                output_loading_info=True,
+                key_mapping={r"^model\.": ""} if kind == "pooled" else None,
+            )
     except (OSError, ValueError) as error:
         raise ModelUnavailableError(
             f"{name} cannot be loaded as a {kind} model ({first_line(error)})"
@@ -160,11 +184,9 @@ def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
         raise ModelUnavailableError(
             f"{name} is not a trained {kind} model: it has no weights for {missing[0]}"
         )
-    if causal and model.dtype == torch.float32:
+    causal = kind == "language" and not config.is_encoder_decoder
+    if causal and config.dtype in (None, torch.float32):
         _centre(model)
-    if narrows:
-        for parameter in model.parameters():  # Buffers, such as rotary frequencies, stay float32.
-            parameter.data = parameter.data.to(wanted)
     if kind == "pooled":
         model.pooled_head = _pooled_head(folder, name).to(model.device)
     return model

@@ -11,11 +11,9 @@ from .requests import Sampling
 
 
 def penalise(logits: Tensor, seen: Tensor, penalty: float) -> Tensor:
-    """Make the tokens that were already seen less likely (Keskar et al., 2019)."""
-    lowered = torch.minimum(logits * penalty, logits / penalty)
-    if penalty < 1:
-        lowered = torch.maximum(logits * penalty, logits / penalty)
-    return torch.where(seen, lowered, logits)
+    """Make each row's `seen` tokens less likely, in place (Keskar et al., 2019)."""
+    z = logits.gather(1, seen)
+    return logits.scatter_(1, seen, torch.where(z < 0, z * penalty, z / penalty))
 
 
 def candidates(logits: Tensor, sampling: Sampling) -> tuple[Tensor, Tensor | None]:

@@ -15,7 +15,7 @@ from torch import Tensor
 from transformers.cache_utils import Cache, DynamicCache, DynamicLayer, EncoderDecoderCache
 
 from ..errors import UserError
-from . import graphs
+from . import graphs, prefixes
 from .batching import Batcher, pad
 from .encoders import inputs
 from .models import Loaded
@@ -57,20 +57,15 @@ def prefill(model: Loaded, prompts: Sequence[Ids], batcher: Batcher) -> list[Pre
     """Run each prompt up to its last token. What all of them start with is run once."""
     if model.seq2seq:
         return batcher.run([len(p) for p in prompts], lambda at: _encode(model, prompts, at))
-    shared = min(map(len, prompts)) - 1
-    first, last = min(prompts), max(prompts)
-    shared = next((i for i in range(shared) if first[i] != last[i]), shared)
-    prefix = DynamicCache()
+    prefix, shared = DynamicCache(), prefixes.common(min(prompts), max(prompts))
+    shared = min(shared, min(map(len, prompts)) - 1)
     if len(prompts) > 1 and shared >= _SHARED_PREFIX:
-        model.hidden(pad([first[:shared]], model.device), prefix)
+        model.hidden(pad([prompts[0][:shared]], model.device), prefix)
     else:
         shared = 0
 
     def work(batch: list[int]) -> list[Prefilled]:
-        cache = DynamicCache()
-        for index, layer in enumerate(prefix.layers):
-            keys, values = (t.expand(len(batch), -1, -1, -1) for t in (layer.keys, layer.values))
-            cache.update(keys, values, index)
+        cache = prefixes.repeated(prefix, len(batch))
         model.hidden(pad([prompts[i][shared:] for i in batch], model.device), cache)
         states = _stack(cache)
         return [
