@@ -4,6 +4,7 @@ import copy
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 import transformers as hf
@@ -12,26 +13,34 @@ import yaml
 from detectbench.benchmark.runtime import Runtime
 
 import tiny
-from helpers import ROOT
 from plain import Plain
 
+_KINDS = {
+    "bart": "AutoModelForSeq2SeqLM",
+    "filler": "AutoModelForSeq2SeqLM",
+    "classifier": "AutoModelForSequenceClassification",
+}
 
-def _conf(*parts):
-    return yaml.safe_load(ROOT.joinpath("conf", *parts).read_bytes())
+
+def conf(group, name):
+    return yaml.safe_load(
+        (Path(__file__).parents[2] / "conf" / group / f"{name}.yaml").read_bytes()
+    )
 
 
 @dataclass
 class Setup:
     rt: Runtime
-    names: dict[str, str]  # The runtime's name for the scorer, BART and the writer.
+    names: dict[str, str]  # The runtime's name for each role's model.
     plain: Callable[[str], Plain]
     texts: list[str]  # To score.
     sources: list[str]  # To paraphrase.
     scored: int
     written: int
-    few: int  # How many texts a twin is timed on.
+    few: int  # How many texts a twin that generates is timed on.
     new_tokens: int
     matrix: int  # The side of the product that measures the machine.
+    trained: bool = False
 
     @property
     def exact(self):
@@ -42,11 +51,6 @@ class Setup:
     def tolerance(self):
         return 2e-3 if self.exact else 0.2
 
-    @property
-    def copa_prompts(self):
-        node = _conf("attack", "copa.yaml")["copa"]
-        return {key: text for key, text in node.items() if key.endswith(("_system", "_prompt"))}
-
     def describe(self):
         cpu = f"CPU, {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
         where = cpu if self.rt.device == "cpu" else torch.cuda.get_device_name()
@@ -54,27 +58,25 @@ class Setup:
 
 
 def _texts(tokenizer, tokens):
-    """Distinct texts of the same number of tokens, give or take 15%."""
-    joined = [" ".join((tiny.TEXTS * 2)[i : i + 8]) for i in range(200)]
-    spread = [1, 1, 0.85, 1.15, 0.92, 1.08, 0.96, 1.04] * 25
+    """Distinct texts of that many tokens, give or take 15%. The first two have the mean."""
+    joined = [" ".join((tiny.TEXTS * 2)[7 * i % 200 :][:8]) for i in range(200)]
+    spread = [1, 1, *(1 + side * (0.15 - 0.0618 * i % 0.15) for i in range(99) for side in (-1, 1))]
     rows = tokenizer(joined).input_ids
-    return [tokenizer.decode(ids[: int(tokens * s)]) for ids, s in zip(rows, spread, strict=True)]
+    return [tokenizer.decode(ids[: round(tokens * s)]) for ids, s in zip(rows, spread, strict=True)]
 
 
-def small():
-    rt, preset = Runtime("cpu", "float32"), _conf("models", "small.yaml")
-    bart = _conf("detector", "tocsin.yaml")["tocsin"]["model"]
-    names = {"scorer": preset["scorer"], "bart": bart, "writer": preset["instruct"]}
+def small(dtype="float32"):
+    rt, preset = Runtime("cpu", dtype), conf("models", "small")
+    names = {role: preset[role] for role in ("scorer", "classifier")}
+    names |= {"writer": preset["instruct"], "filler": preset["mask_filler"]}
+    names["bart"] = conf("detector", "tocsin")["tocsin"]["model"]
 
     @functools.cache
     def plain(role):
-        kind = "AutoModelForSeq2SeqLM" if role == "bart" else "AutoModelForCausalLM"
-        return Plain.load(rt.hub.fetch(names[role]), kind)
+        return Plain.load(rt.hub.fetch(names[role]), _KINDS.get(role, "AutoModelForCausalLM"))
 
-    tokenizer = rt.tokens(names["scorer"]).hf
-    return Setup(
-        rt, names, plain, _texts(tokenizer, 220), _texts(tokenizer, 100), 16, 32, 1, 100, 1536
-    )
+    texts = (_texts(rt.tokens(names["scorer"]).hf, tokens) for tokens in (220, 100))
+    return Setup(rt, names, plain, *texts, 32, 64, 2, 100, 2048, trained=True)
 
 
 def _random(rt, configs, **sizes):
@@ -82,12 +84,14 @@ def _random(rt, configs, **sizes):
 
     @functools.cache
     def plain(role):
-        kind = hf.AutoModelForSeq2SeqLM if role == "bart" else hf.AutoModelForCausalLM
+        kind = getattr(hf, _KINDS.get(role, "AutoModelForCausalLM"))
         configs[role].update({"eos_token_id": tokenizer.eos_token_id, "pad_token_id": 1})
         torch.manual_seed(0)
         with torch.device(rt.device):
             model = kind.from_config(configs[role], dtype=getattr(torch, rt.dtype))
-        rt.adopt(role, copy.deepcopy(model), tokenizer)
+        rt.adopt(
+            role, copy.deepcopy(model), tokenizer, role if role == "classifier" else "language"
+        )
         return Plain(model.eval().requires_grad_(False), tokenizer)
 
     texts = _texts(tokenizer, sizes.pop("tokens"))
@@ -103,29 +107,37 @@ def gpu():
         d_model=768, encoder_layers=6, decoder_layers=6, encoder_attention_heads=12,
         decoder_attention_heads=12, encoder_ffn_dim=3072, decoder_ffn_dim=3072,
     )  # fmt: skip
+    t5_large = {"d_model": 1024, "d_ff": 4096, "num_layers": 24, "num_heads": 16}
     configs = {
         "scorer": hf.GPT2Config(n_embd=1600, n_layer=48, n_head=25),
         "bart": bart,
         "writer": qwen,
+        "filler": hf.T5Config(**t5_large, decoder_start_token_id=1),
+        "classifier": hf.RobertaConfig(),
     }
     sizes = {"scored": 192, "written": 64, "few": 2, "new_tokens": 200, "matrix": 8192}
     return _random(Runtime("cuda", "bfloat16", cuda_graphs=True), configs, tokens=220, **sizes)
 
 
 def tiny_cpu():
-    shared = {
-        "vocab_size": 8000,
-        "hidden_size": 32,
-        "num_hidden_layers": 1,
-        "num_attention_heads": 2,
-    }
+    shared = {"vocab_size": 8000, "hidden_size": 32}
+    shared |= {"num_hidden_layers": 1, "num_attention_heads": 2}
+    bart = {"encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 64, "decoder_ffn_dim": 64}
+    t5 = {"d_model": 32, "d_ff": 64, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 1}
     configs = {
         "scorer": hf.GPT2Config(**shared),
-        "bart": hf.BartConfig(vocab_size=8000, d_model=32, encoder_layers=1, decoder_layers=1),
+        "bart": hf.BartConfig(vocab_size=8000, d_model=32, **bart),
         "writer": hf.Qwen2Config(**shared, intermediate_size=64, num_key_value_heads=1),
+        "filler": hf.T5Config(vocab_size=8000, **t5),
+        "classifier": hf.RobertaConfig(**shared, intermediate_size=64),
     }
     sizes = {"scored": 4, "written": 4, "few": 1, "new_tokens": 8, "matrix": 64}
     return _random(Runtime("cpu", "float32"), configs, tokens=90, **sizes)
 
 
-SETUPS = {"small": small, "gpu": gpu, "tiny": tiny_cpu}
+SETUPS = {
+    "small": small,
+    "bfloat16": functools.partial(small, "bfloat16"),
+    "gpu": gpu,
+    "tiny": tiny_cpu,
+}

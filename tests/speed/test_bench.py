@@ -1,9 +1,19 @@
-from speed.bench import Bench
-from speed.setups import tiny_cpu
+import subprocess
+import sys
+from pathlib import Path
+
+# Stands for a machine that has only torch, transformers and what they need.
+BARE = """
+import runpy, sys
+absent = "hydra omegaconf wandb datasets pyarrow pandas sklearn scipy rapidfuzz nltk pytest"
+sys.modules |= dict.fromkeys(absent.split())
+sys.argv = sys.argv[1:]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
 
 
-def test_the_benchmark_runs_and_its_two_sides_agree(capsys):
-    bench = Bench(tiny_cpu())
-    bench.scoring(), bench.sharing(), bench.tocsin(), bench.paraphrase(), bench.dna_gpt()
-    printed = capsys.readouterr().out
-    assert (printed.count("scores within"), printed.count("same tokens")) == (4, 2)
+def test_the_benchmark_runs_on_a_bare_machine_and_its_two_sides_agree():
+    command = [sys.executable, "-c", BARE, Path(__file__).with_name("bench.py"), "tiny"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+    assert done.returncode == 0, done.stderr
+    assert (done.stdout.count("scores within"), done.stdout.count("same tokens")) == (7, 4)
