@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import os
@@ -257,6 +259,9 @@ def _dispatch(argv: Sequence[str] | None) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Tables and CSV are the same in every locale.
         sys.stdout.reconfigure(encoding="utf-8", newline="")
+    # Imports and results make many objects and little garbage, and none matters at the exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("warning: %(message)s"))
     said: dict[str, logging.LogRecord] = {}

@@ -7,7 +7,7 @@ import dataclasses
 import inspect
 import sys
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, get_type_hints
@@ -37,6 +37,7 @@ def settings(plugin: object) -> dict[str, Any]:
     return dict(getattr(plugin, _SETTINGS, {}))
 
 
+@lru_cache(maxsize=256)
 def hints(cls: type) -> dict[str, Any]:
     try:
         return get_type_hints(cls, include_extras=True)
@@ -97,7 +98,9 @@ def describe(value: Any, rt: Runtime) -> Any:
     if isinstance(value, str | int | float | None):
         return value
     owner = value if inspect.isfunction(value) else type(value)
-    described: dict[str, Any] = {"class": owner.__qualname__, "source": source(owner)}
+    if owner not in rt.sources:
+        rt.sources[owner] = source(owner)
+    described: dict[str, Any] = {"class": owner.__qualname__, "source": rt.sources[owner]}
     if not _recognisable(value, owner):
         described[VOLATILE] = f"{rt.token} {id(value)}"
     for name, item in settings(value).items():

@@ -7,10 +7,13 @@ So the threshold's uncertainty is counted, and two samples of the same documents
 
 from __future__ import annotations
 
+import hashlib
+import pickle
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass
 from functools import lru_cache
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +25,8 @@ DRAWS = 2000
 LEVEL = 0.05
 _MOST_GROUPS = 512  # Beyond this, documents are dealt into groups that are weighted as wholes.
 _MOST_RANKS = 48
+_MOST_KEPT = 1024
+T = TypeVar("T")
 
 
 @lru_cache(maxsize=4)
@@ -34,13 +39,14 @@ def _weights(documents: int) -> tuple[Floats, Ints, Floats]:
     return np.ascontiguousarray(weights[:, 1:]), group, weights[:, :1].copy()
 
 
-def _priors(ranking: bytes) -> Floats:
+@lru_cache(maxsize=8)
+def _priors(ranking: int) -> Floats:
     """Per draw: half a hit, half a miss, and the slope of the curve past the data.
 
     They are drawn afresh for each ranking of the texts. If two detectors shared them, one that
     caught a single text more would be ahead in every draw.
     """
-    rng = np.random.default_rng(zlib.crc32(ranking))
+    rng = np.random.default_rng(ranking)
     return rng.gamma([[0.5], [0.5], [4.0]], [[1.0], [1.0], [0.3]], size=(3, DRAWS))
 
 
@@ -54,41 +60,71 @@ def _ranks(humans: int, fpr: float) -> Ints:
 
 def _weighted_shares(weights: Floats, groups: Ints, first: Ints, steps: int) -> Floats:
     """`[draws, steps + 1]`: the weight of the texts that count from each step on, and of all."""
-    counts = np.bincount(groups * (steps + 1) + first, minlength=weights.shape[1] * (steps + 1))
+    places = groups * (steps + 1) + first.clip(0, steps)
+    counts = np.bincount(places, minlength=weights.shape[1] * (steps + 1))
     return np.asarray(weights @ counts.reshape(-1, steps + 1).cumsum(1).astype(float))
 
 
-def tpr_draws(sample: Sample, fpr: float) -> Floats:
-    """Plausible values of the true TPR at the true FPR `fpr`."""
-    weights, group, unseen = _weights(sample.documents)
-    order, ranks = sample.human_order, _ranks(len(sample.human), fpr)
-    cuts, steps = sample.human[order[ranks - 1]], len(ranks)
-    hit, miss, slope = _priors(order.tobytes() + np.searchsorted(-cuts, -sample.machine).tobytes())
+def _kept(function: Callable[..., T]) -> Callable[..., T]:
+    """Remember a function's latest results by a hash of its arguments, which may be large."""
+    results: dict[bytes, T] = {}
 
+    def recall(*arguments: Any) -> T:
+        plain = [astuple(a) if isinstance(a, Sample) else a for a in arguments]
+        key = hashlib.sha256(pickle.dumps(plain)).digest()
+        if key not in results:
+            if len(results) == _MOST_KEPT:
+                del results[next(iter(results))]
+            results[key] = function(*arguments)
+        return results[key]
+
+    return recall
+
+
+@_kept
+def _crossing(documents: int, ranked: Ints, fpr: float) -> tuple[Ints, Floats, Floats]:
+    """Per draw: how many of `_ranks` have an FPR within `fpr`, and the FPRs on either side.
+
+    `ranked` has the human texts' documents, from the highest score down. Attacks share this.
+    """
+    (weights, group, unseen), ranks = _weights(documents), _ranks(len(ranked), fpr)
     # One more human below all the others makes the r-th FPR a Beta(r, n - r + 1), as it is.
-    first = np.searchsorted(ranks, np.arange(1, len(order) + 1))
-    human = _weighted_shares(weights, group[sample.human_documents[order]], first, steps)
+    first = np.searchsorted(ranks, np.arange(1, len(ranked) + 1))
+    human = _weighted_shares(weights, group[ranked], first, len(ranks))
     fprs = human[:, :-1] / (human[:, -1:] + unseen)
+    passed, draws = (fprs <= fpr).sum(1), np.arange(DRAWS)
+    sides = np.maximum(passed - 1, 0), np.minimum(passed, len(ranks) - 1)
+    return passed, fprs[draws, sides[0]], fprs[draws, sides[1]]
 
-    def tprs(side: str) -> Floats:
-        first = np.searchsorted(-cuts, -sample.machine, "right" if side == "above" else "left")
-        machine = _weighted_shares(weights, group[sample.machine_documents], first, steps)
+
+@_kept
+def tpr_draws(sample: Sample, fpr: float) -> Floats:
+    """Plausible values of the true TPR at the true FPR `fpr`. Metrics and tables share them."""
+    (weights, group, _), order = _weights(sample.documents), sample.human_order
+    cuts = sample.human[order[_ranks(len(order), fpr) - 1]]
+    ranking = order.tobytes() + np.searchsorted(-cuts, -sample.machine).tobytes()
+    hit, miss, slope = _priors(zlib.crc32(ranking))
+    passed, low_fpr, high_fpr = _crossing(sample.documents, sample.human_documents[order], fpr)
+
+    def tprs(side: Literal["left", "right"], steps: Ints) -> Floats:
+        """Each draw's TPR at its own step. Only the steps that some draw needs are worked out."""
+        start, first = steps.min(), np.searchsorted(-cuts, -sample.machine, side)
+        machine = _weighted_shares(
+            weights, group[sample.machine_documents], first - start, steps.max() - start + 1
+        )
         # Half a hit and half a miss (Jeffreys' prior) keep rates of 0 and 1 from collapsing.
-        hits, texts = machine[:, :-1] + hit[:, None], machine[:, -1:] + (hit + miss)[:, None]
-        return np.asarray(hits / texts)
+        hits = machine[np.arange(DRAWS), steps - start] + hit
+        return np.asarray(hits / (machine[:, -1] + (hit + miss)))
 
-    above, at_least = tprs("above"), tprs("at least")
-    draws = np.arange(DRAWS)
-    passed = (fprs <= fpr).sum(1)
-    before, after = np.maximum(passed - 1, 0), np.minimum(passed, steps - 1)
-    low_fpr, high_fpr = fprs[draws, before], fprs[draws, after]
-    high = above[draws, after]
-    low = np.minimum(at_least[draws, before], high)
+    high = tprs("right", np.minimum(passed, len(cuts) - 1))  # Of scores above the cut.
+    low = np.minimum(tprs("left", np.maximum(passed - 1, 0)), high)  # Of those at it, too.
     between = low + (high - low) * (fpr - low_fpr) / np.maximum(high_fpr - low_fpr, 1e-12)
     # If even the top human score lies past the target, the data say nothing of the curve there.
     # It is continued as a binormal curve whose slope is itself uncertain, but near 1.
-    beyond = ndtr(ndtri(high) + slope * (ndtri(fpr) - ndtri(high_fpr)))
-    return np.asarray(np.where(passed == 0, beyond, np.clip(between, low, high)))
+    draws, past = np.clip(between, low, high), passed == 0
+    draws[past] = ndtr(ndtri(high[past]) + slope[past] * (ndtri(fpr) - ndtri(high_fpr[past])))
+    draws.flags.writeable = False
+    return np.asarray(draws)
 
 
 def interval(draws: Floats, estimate: float) -> tuple[float, float]:

@@ -73,5 +73,6 @@ def fold(text: str) -> str:
     """The text as it looks: NFKC, Latin for look-alikes, nothing invisible, single spaces."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text.translate(_folding())).translate(_folding())
-        text = "".join(c for c in text if unicodedata.category(c) != "Cf")
+        for invisible in [c for c in set(text) if unicodedata.category(c) == "Cf"]:
+            text = text.replace(invisible, "")
     return " ".join(text.split())

@@ -91,7 +91,7 @@ def _rating(reply: str, scale: str) -> float:
 def repetition(text: str) -> float:
     """The share of a text's four-word runs that repeat an earlier one."""
     words = text.lower().split()
-    runs = [tuple(words[i : i + 4]) for i in range(len(words) - 3)]
+    runs = list(zip(words, words[1:], words[2:], words[3:], strict=False))
     return 1 - len(set(runs)) / len(runs) if runs else 0.0
 
 

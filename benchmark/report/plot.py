@@ -6,13 +6,14 @@ import io
 import math
 import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from ..cache import write_atomic
+from ..cache import digest, write_atomic
 from ..errors import UserError
 from ..metrics import roc
 from ..results import Cell
-from .labels import label
+from .labels import Labelled, label
 from .rows import fprs
 
 _COLUMNS = 4
@@ -22,14 +23,28 @@ _TICKS = (1e-5, 1e-4, 1e-3, 0.01, *_FINE, 1)
 _LINES = ["-", "--", ":", "-."]
 
 
+def _stamp(items: Sequence[Labelled]) -> str:
+    """A hash of all that a plot shows, and of the code that draws it."""
+    curves = [
+        [i.dataset, i.attack, i.detector, fprs([i.cell]), len(i.cell.samples.raw.human)]
+        + [axis.tolist() for axis in roc(i.cell.samples.raw)]
+        for i in items
+    ]
+    return digest([curves, Path(__file__).read_text(encoding="utf-8")])
+
+
 def plot_roc(cells: Sequence[Cell], path: Path) -> None:
+    """A PNG file that already shows these curves is left as it is."""
+    if path.suffix not in (".png", ".svg", ".pdf"):
+        raise UserError(f"a plot is saved as .png, .svg or .pdf, not {path.name}")
+    stamp = _stamp(items := label(cells))
+    with suppress(OSError):
+        if stamp.encode() in path.read_bytes():
+            return
     import matplotlib
     from matplotlib.figure import Figure
     from matplotlib.ticker import FuncFormatter, NullLocator
 
-    if path.suffix not in (".png", ".svg", ".pdf"):
-        raise UserError(f"a plot is saved as .png, .svg or .pdf, not {path.name}")
-    items = label(cells)
     panels = list(dict.fromkeys((item.dataset, item.detector) for item in items))
     attacks = list(dict.fromkeys(item.attack for item in items if item.attack != "none"))
     columns = min(_COLUMNS, len(panels))
@@ -78,5 +93,6 @@ def plot_roc(cells: Sequence[Cell], path: Path) -> None:
             frameon=False,
         )
         image = io.BytesIO()
-        figure.savefig(image, format=path.suffix[1:], dpi=130)
+        metadata = {"Comment": stamp} if path.suffix == ".png" else None
+        figure.savefig(image, format=path.suffix[1:], dpi=130, metadata=metadata)
     write_atomic(path, image.getvalue())

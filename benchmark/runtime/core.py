@@ -79,6 +79,7 @@ class Runtime:
         self.most_requests = 0  # In one call, since the harness last set this to 0.
         self.scratch: dict[object, Any] = {}  # For plugins' own use, until `release`.
         self.token = uuid.uuid4().hex  # Keys what cannot be recognised in a later run.
+        self.sources: dict[object, str] = {}  # The hash of each plugin's code, read once a run.
         self.begin_chunk((), ())
 
     # Scoring

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import ctypes
 import re
-from importlib.metadata import version
+import runpy
+import sys
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
@@ -11,11 +15,25 @@ from ..errors import UserError
 DTYPES = {"float32": 4, "bfloat16": 2, "float16": 2}
 
 
+def _may_have_gpu() -> bool:
+    """Whether torch was built for a GPU whose driver may be here. Importing it takes seconds."""
+    spec = find_spec("torch")
+    assert spec is not None
+    built = runpy.run_path(str(Path(str(spec.origin)).with_name("version.py")))
+    if not built["cuda"]:
+        return bool(built["hip"])
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
 def pick_device(device: str) -> str:
     """`cpu`, `cuda` or `cuda:N`."""
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
         raise UserError(f"device={device} is unknown; use auto, cpu, cuda or cuda:N")
-    if device == "cpu" or (device == "auto" and version("torch").endswith("+cpu")):
+    if device == "cpu" or (device == "auto" and not _may_have_gpu()):
         return "cpu"
     import torch
 
