@@ -24,8 +24,9 @@ def test_scores(bench, name):
         [r["score"] for r in found.rows("scores")]
         for found in on_both(bench, detectors=[name], data=pairs(10))
     )
-    # R-Detect's training draws its dropout from the device's own generator.
-    tolerance = 0.05 if name == "r_detect" else 2e-3
+    # R-Detect draws its dropout from the device's own generator, and rounding can tip one of
+    # Lastde++'s sampled tokens.
+    tolerance = 0.05 if name in ("r_detect", "lastde_pp") else 2e-3
     assert gpu == pytest.approx(cpu, rel=tolerance, abs=tolerance, nan_ok=True)
 
 

@@ -4,6 +4,7 @@ import copy
 import random
 import shutil
 import sys
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from detectbench.benchmark.runtime import batching, kernels, prefixes, stats
 from detectbench.benchmark.runtime.hub import Hub
 from detectbench.benchmark.runtime.models import Loaded
 
-from plain import scoring
+from plain import Plain, scoring
 from tiny import SPECIAL, TEXTS, VOCABULARY
 
 MIXED = [TEXTS[0], TEXTS[1][:40], TEXTS[2] + " " + TEXTS[3], TEXTS[4][:150], TEXTS[5]]
@@ -51,6 +52,18 @@ def test_half_precision_is_reduced_in_float32(device, paths, rt):
     assert half.logprob.mean().item() == pytest.approx(full.logprob.mean().item(), abs=0.05)
     assert not torch.equal(half.logprob, full.logprob)
     assert (half.entropy.bfloat16().double() != half.entropy).float().mean() > 0.9
+
+
+def test_a_common_offset_in_the_logits_costs_half_precision_nothing(device, paths, folder):
+    lm = Plain.load(paths["base"])
+    lm.model.lm_head.weight += 30 * torch.randn(32, generator=torch.Generator().manual_seed(0))
+    for part in lm.model, lm.tokenizer:
+        part.save_pretrained(folder)
+    shifted, plain = (
+        Runtime(device, "bfloat16").token_stats(model, TEXTS[:1])[0].logprob
+        for model in (str(folder), paths["base"])
+    )
+    assert (shifted - plain).abs().mean() < 0.01
 
 
 @pytest.mark.parametrize("model", ["gpt2", "roberta", "t5"])
@@ -151,7 +164,14 @@ def test_a_shared_start_is_read_once_to_the_same_effect(rt, twin, kind, monkeypa
     assert sum(read) / 2 < 0.7 * sum(map(len, alone))
 
 
-def test_groups_share_their_starts_and_beat_the_simple_choices():
+def test_many_texts_with_one_first_token(rt, paths, twin):
+    texts = [f"The {word} {n}" for n, word in enumerate(TEXTS[0].split() * 6)]
+    found = rt.token_stats(paths["gpt2"], texts)[-1].logprob.mean()
+    assert found == pytest.approx(scoring.likelihood(twin("gpt2"), texts[-1]), abs=1e-4)
+
+
+def test_groups_share_their_starts_and_beat_the_simple_choices(monkeypatch):
+    monkeypatch.setattr(prefixes, "LEAST", 1)
     rng = random.Random(0)
     for _ in range(200):
         rows = [rng.choices((0, 1), (6, 1), k=rng.randint(1, 12)) for _ in range(rng.randint(0, 9))]
@@ -169,12 +189,12 @@ def test_groups_share_their_starts_and_beat_the_simple_choices():
 @pytest.mark.parametrize("rows", [3, 600])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
 def test_kernels_compute_what_the_layers_do(rows, dtype, monkeypatch):
-    monkeypatch.setattr(kernels, "_WEIGHTS_AT_ONCE", 200)
+    monkeypatch.setattr(kernels, "_BLOCK", 16)
     torch.manual_seed(0)
     layers = Conv1D(50, 16), NewGELUActivation(), torch.nn.Linear(50, 9)
     model, x = torch.nn.Sequential(*layers).to(dtype), (100 * torch.randn(1, rows, 16)).to(dtype)
     expected = copy.deepcopy(model).double()(x.double())
-    for change in kernels.fuse, kernels.pack:
+    for change in partial(kernels.fuse, head=layers[0]), kernels.pack:
         change(model)
         assert model(x).dtype == dtype
         assert (model(x) - expected).abs().max() < 10 * torch.finfo(dtype).eps * expected.max()
@@ -214,6 +234,10 @@ def test_a_pair_with_different_tokenizers_is_refused(rt, paths):
 def test_a_checkpoint_without_the_head_is_not_filled_at_random(rt, paths):
     with pytest.raises(UserError, match="not a trained classifier"):
         rt.classify(paths["bert"], TEXTS[:1])
+
+
+def test_no_compiled_code_is_fetched_from_the_hub(rt, paths):
+    assert not rt.load(paths["base"], "language").hf.use_kernels
 
 
 def test_pickled_weights_need_consent(device, paths, twin, folder):

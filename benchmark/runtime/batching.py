@@ -78,6 +78,6 @@ def tile_rows(vocabulary: int, device: torch.device) -> tuple[int, int]:
     The first keeps the product efficient. On a CPU the second keeps the reductions in cache.
     """
     if device.type == "cpu":
-        return max(64, min(256, 20_000_000 // vocabulary)), max(2, 420_000 // vocabulary)
+        return max(64, min(256, 16_000_000 // vocabulary)), max(2, 420_000 // vocabulary)
     rows = max(64, 40_000_000 // vocabulary)
     return rows, rows

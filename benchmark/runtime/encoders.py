@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
 from ..errors import UserError
 from .batching import mask, pad, tile_rows
@@ -88,11 +89,12 @@ def seq2seq_loss(model: Loaded, sources: Rows, targets: Rows) -> list[float]:
     finally:
         hook.remove()
     bias = getattr(model.hf, "final_logits_bias", None)
-    rows = tile_rows(model.vocabulary, model.device)[0]
+    rows, inner = tile_rows(model.vocabulary, model.device)
     losses = []
     for hidden, wanted in zip(taken[0].split(rows), labels.split(rows), strict=True):
-        logits = model.logits(hidden)
-        logits = logits if bias is None else logits.add_(bias.to(logits.device))
-        losses.append(torch.nn.functional.cross_entropy(logits, wanted, reduction="none"))
+        losses += [
+            cross_entropy(z if bias is None else z.add_(bias.to(z.device)), y, reduction="none")
+            for z, y in zip(model.logits(hidden).split(inner), wanted.split(inner), strict=True)
+        ]
     per_target = torch.cat(losses).cpu().double().split([len(target) for target in targets])
     return [loss.mean().item() for loss in per_target]

@@ -14,14 +14,13 @@ from transformers.pytorch_utils import Conv1D
 
 _DECODE_ROWS = 128
 _MANY_ROWS = 512
-_WEIGHTS_AT_ONCE = 1 << 22
+_BLOCK = 4096
 _PLAIN_RMS_NORMS = {"LlamaRMSNorm", "MistralRMSNorm", "Qwen2RMSNorm", "Qwen3RMSNorm"}
 
 
 def _blocks(weight: Tensor) -> list[slice]:
     """The weight's rows, in parts that are small enough to be copied at no cost in memory."""
-    step = max(1, _WEIGHTS_AT_ONCE // weight.shape[1])
-    return [slice(at, at + step) for at in range(0, len(weight), step)]
+    return [slice(at, at + _BLOCK) for at in range(0, len(weight), _BLOCK)]
 
 
 def _fits_half(weight: Tensor) -> bool:
@@ -47,7 +46,7 @@ class CpuLinear(nn.Module):
         avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
         self._mkl_for_many = avx2 and weight.dtype == torch.float32
 
-    def pack(self) -> None:
+    def pack(self, only_half: bool) -> None:
         """Lay the weight out for few rows at a time, where reading it takes most of the time."""
         weight = self.weight
         if weight.is_mkldnn or weight.is_meta:
@@ -57,7 +56,7 @@ class CpuLinear(nn.Module):
         if fbgemm and weight.dtype == torch.float32 and _fits_half(weight):
             self._half = torch.ops.quantized.linear_prepack_fp16(weight, self.bias)
             self.weight = weight.to("meta")
-        else:
+        elif not only_half:
             self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, _DECODE_ROWS)
             self._mkl_for_many = False
 
@@ -90,6 +89,31 @@ class WidenedLinear(nn.Module):
         return out
 
 
+class OutputLayer(nn.Module):
+    """A CPU's output layer, in blocks of the vocabulary.
+
+    glibc cannot put an aligned tensor in the hole that one of the same size left, so fresh logits
+    for every tile would take many times their memory. With `reuse`, one float32 buffer holds them.
+    """
+
+    def __init__(self, kind: type[nn.Module], weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.weight, self._buffer = weight.to("meta"), torch.empty(0)
+        self._blocks = _blocks(weight)
+        self.parts = nn.ModuleList(
+            kind(weight[rows], None if bias is None else bias[rows]) for rows in self._blocks
+        )
+
+    def forward(self, x: Tensor, reuse: bool = False) -> Tensor:
+        shape = (*x.shape[:-1], len(self.weight))
+        if reuse and len(self._buffer) < math.prod(shape):
+            self._buffer = torch.empty(math.prod(shape))
+        out = self._buffer[: math.prod(shape)].view(shape) if reuse else x.new_empty(shape)
+        for columns, part in zip(self._blocks, self.parts, strict=True):
+            out[..., columns] = part(x)
+        return out
+
+
 class TanhGELU(nn.Module):
     """GPT-2's activation. A CPU's tanh is slow, so there (1 + tanh u) / 2 is taken as σ(2u)."""
 
@@ -111,7 +135,7 @@ def _linear_for(weight: Tensor) -> type[CpuLinear | WidenedLinear] | None:
     return CpuLinear if native else WidenedLinear
 
 
-def _faster(layer: Any) -> nn.Module | None:
+def _faster(layer: Any, head: Any) -> nn.Module | None:
     if type(layer) is NewGELUActivation:
         return TanhGELU()
     if type(layer).__name__ in _PLAIN_RMS_NORMS:
@@ -121,23 +145,24 @@ def _faster(layer: Any) -> nn.Module | None:
     if type(layer) in (nn.Linear, Conv1D) and (kind := _linear_for(layer.weight)):
         weight = layer.weight.T if type(layer) is Conv1D else layer.weight
         bias = None if layer.bias is None else layer.bias.detach()
-        return kind(weight.detach().contiguous(), bias)
+        weight = weight.detach().contiguous()
+        return OutputLayer(kind, weight, bias) if layer is head else kind(weight, bias)
     return None
 
 
-def fuse(module: nn.Module) -> None:
-    """Replace layers in place. The model can then be run but not trained or moved."""
+def fuse(module: nn.Module, head: Any = None) -> None:
+    """Replace layers in place. The model can then be run, but not trained or moved."""
     for name, child in module.named_children():
         # A layer with an accelerate hook is what moves data between GPUs, so it stays.
-        replacement = None if hasattr(child, "_hf_hook") else _faster(child)
+        replacement = None if hasattr(child, "_hf_hook") else _faster(child, head)
         if replacement is None:
-            fuse(child)
+            fuse(child, head)
         else:
             setattr(module, name, replacement)
 
 
-def pack(model: nn.Module) -> None:
-    """Ready fused layers for few rows at a time, as in a decode step."""
+def pack(model: nn.Module, only_half: bool = False) -> None:
+    """Ready fused layers for few rows at a time, as in a decode step. `only_half` spares memory."""
     layers = [layer for layer in model.modules() if isinstance(layer, CpuLinear)]
     with ThreadPoolExecutor(2) as pool:  # Each layer in hand has a second copy.
-        list(pool.map(CpuLinear.pack, layers))
+        list(pool.map(lambda layer: layer.pack(only_half), layers))

@@ -59,10 +59,10 @@ class Loaded:
         arguments = inspect.signature(model.forward).parameters
         self.cache_argument = "cache" if "cache" in arguments else "past_key_values"
         self._after_head = _after_head(self.config)
-        kernels.fuse(model)
+        kernels.fuse(model, model.get_output_embeddings())
         head = model.get_output_embeddings()  # It gets only a tile of rows at a time.
         if head is not None and head.weight.nbytes <= _MOST_PACKED:
-            kernels.pack(head)
+            kernels.pack(head, only_half=True)
         self._packed = False
 
     def ready_to_write(self, graphs: bool) -> None:
@@ -84,8 +84,9 @@ class Loaded:
         return states
 
     def logits(self, hidden: Tensor) -> Tensor:
-        """Float32 logits for some rows of `hidden`, up to a constant per row."""
-        logits: Tensor = self.hf.get_output_embeddings()(hidden)
+        """Float32 logits for some rows, up to a constant per row. They last until the next call."""
+        head = self.hf.get_output_embeddings()
+        logits = head(hidden, reuse=True) if isinstance(head, kernels.OutputLayer) else head(hidden)
         return self._after_head(logits.float()).to(self.device)
 
     def raw_logits(self, hidden: Tensor) -> Tensor:
@@ -111,9 +112,9 @@ class Loaded:
 
 def _after_head(config: Any) -> Callable[[Tensor], Tensor]:
     if cap := getattr(config, "final_logit_softcapping", None):
-        return lambda logits: cap * torch.tanh(logits / cap)
+        return lambda logits: logits.div_(cap).tanh_().mul_(cap)
     scale = (getattr(config, "logit_scale", 1) or 1) / (getattr(config, "logits_scaling", 1) or 1)
-    return (lambda logits: logits) if scale == 1 else (lambda logits: logits * scale)
+    return (lambda logits: logits) if scale == 1 else (lambda logits: logits.mul_(scale))
 
 
 def _centre(model: Any) -> None:
@@ -123,13 +124,10 @@ def _centre(model: Any) -> None:
     their rounding error in float32 eightfold, so near ties keep their ranks; in bfloat16 they
     would otherwise have steps of 0.5.
     """
-    head = model.get_output_embeddings()
-    if head.weight.nbytes <= _MOST_CENTRED and not getattr(
-        model.config, "final_logit_softcapping", None
-    ):
-        mean = head.weight.detach().mean(0)
-        head.weight = nn.Parameter(head.weight.detach() - mean, requires_grad=False)
-        model.mean_output = mean.float()
+    if not getattr(model.config, "final_logit_softcapping", None):
+        head = model.get_output_embeddings()
+        model.mean_output = head.weight.detach().mean(0)
+        head.weight = nn.Parameter(head.weight - model.mean_output, requires_grad=False)
 
 
 def _class(config: Any, kind: Kind) -> Any:
@@ -165,12 +163,15 @@ def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
     wanted = getattr(torch, dtype)
     try:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        causal = kind == "language" and not config.is_encoder_decoder
+        full = causal and config.dtype in (None, torch.float32)
         with patch("transformers.modeling_utils.safe_open", _read_unmapped):
             model, report = _class(config, kind).from_pretrained(
                 folder,
-                dtype=wanted,
+                dtype=torch.float32 if full else wanted,
                 device_map=_placement(folder, device),
                 trust_remote_code=False,
+                use_kernels=False,  # Or transformers would fetch compiled code from the hub.
                 output_loading_info=True,
                 key_mapping={r"^model\.": ""} if kind == "pooled" else None,
             )
@@ -184,8 +185,11 @@ def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
         raise ModelUnavailableError(
             f"{name} is not a trained {kind} model: it has no weights for {missing[0]}"
         )
-    causal = kind == "language" and not config.is_encoder_decoder
-    if causal and config.dtype in (None, torch.float32):
+    if full and wanted != torch.float32:
+        _centre(model)  # Before rounding. After it, GPT-2's scores would move six times as far.
+        for parameter in model.parameters():  # Buffers, such as rotary frequencies, stay float32.
+            parameter.data = parameter.data.to(wanted)
+    elif full and model.get_output_embeddings().weight.nbytes <= _MOST_CENTRED:
         _centre(model)
     if kind == "pooled":
         model.pooled_head = _pooled_head(folder, name).to(model.device)

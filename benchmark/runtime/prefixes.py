@@ -9,6 +9,7 @@ from typing import Any
 from transformers.cache_utils import DynamicCache
 
 Row = Sequence[int]
+LEAST = 16  # Tokens that rows must share before reading them once pays.
 
 
 def common(a: Row, b: Row) -> int:
@@ -31,7 +32,8 @@ def groups(rows: Sequence[Row], cost: int) -> list[tuple[int, list[int]]]:
         first, last = far_end[at], far_end[at + 1]
         far_end[first], far_end[last] = last, first
         saved[first] += saved[at + 1]
-        if (whole := (last - first) * links[at] - cost) > saved[first]:
+        whole = (last - first) * links[at] - cost
+        if whole > saved[first] and links[at] >= LEAST:
             saved[first], chosen[first] = whole, (last, links[at])
     found, reached = [], -1
     for first, (last, shared) in sorted(chosen.items()):

@@ -25,7 +25,6 @@ Ids = tuple[int, ...]
 # layers that share a shape and a device.
 States = list[Tensor]
 
-_SHARED_PREFIX = 16  # Tokens that prompts must share before prefilling them once pays.
 _GRAPH_COLUMNS = 128
 _GRAPH_AFTER = 24  # Steps of a short job would not repay a capture.
 
@@ -59,7 +58,7 @@ def prefill(model: Loaded, prompts: Sequence[Ids], batcher: Batcher) -> list[Pre
         return batcher.run([len(p) for p in prompts], lambda at: _encode(model, prompts, at))
     prefix, shared = DynamicCache(), prefixes.common(min(prompts), max(prompts))
     shared = min(shared, min(map(len, prompts)) - 1)
-    if len(prompts) > 1 and shared >= _SHARED_PREFIX:
+    if len(prompts) > 1 and shared >= prefixes.LEAST:
         model.hidden(pad([prompts[0][:shared]], model.device), prefix)
     else:
         shared = 0

@@ -34,6 +34,7 @@ def _load(rt: Runtime, name: str, training: Training) -> Any:
             ignore_mismatched_sizes=True,
             dtype=torch.float32,
             trust_remote_code=False,
+            use_kernels=False,
             output_loading_info=True,
         )
     except (OSError, ValueError) as error:

@@ -18,7 +18,8 @@ class Plain:
 
     @classmethod
     def load(cls, folder, kind="AutoModelForCausalLM", device="cpu"):
-        model = getattr(hf, kind).from_pretrained(folder, dtype=torch.float32).to(device)
+        model = getattr(hf, kind).from_pretrained(folder, dtype=torch.float32, use_kernels=False)
+        model.to(device)
         return cls(model.eval().requires_grad_(False), hf.AutoTokenizer.from_pretrained(folder))
 
     def ids(self, text, **options):

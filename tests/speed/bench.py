@@ -2,7 +2,8 @@
 
     python tests/speed/bench.py small [ROW ...]      the small preset's real models, in float32
     python tests/speed/bench.py bfloat16 [ROW ...]   the same, with only the twins in float32
-    python tests/speed/bench.py gpu [ROW ...]        random weights shaped as gpt2-xl and Qwen2.5-7B
+    python tests/speed/bench.py gpu [ROW ...]        `tiny` on a GPU, then random bfloat16 weights
+                                                     shaped as gpt2-xl and Qwen2.5-7B
     python tests/speed/bench.py tiny [ROW ...]       a check of this script
 
 The last two download nothing, and run from a checkout on torch and transformers alone (and psutil,
@@ -25,10 +26,11 @@ if __name__ == "__main__":
 
     if len(sys.argv) < 2 or sys.argv[1] not in SETUPS or not set(sys.argv[2:]) <= set(ROWS):
         sys.exit(f"{__doc__}\nThe rows are {', '.join(ROWS)}.")
-    bench = Bench(SETUPS[sys.argv[1]]())
-    print(bench.setup.describe())
-    print("\n| Work | Plain, s/text | Ours, s/text | Ratio | |\n|---|--:|--:|--:|---|")
-    # process.py times the grid on real models, and one of the sharing detectors needs SciPy.
-    left_out = "grid" if bench.setup.trained else "sharing"
-    for row in sys.argv[2:] or [row for row in ROWS if row != left_out]:
-        getattr(bench, row)()
+    for setup in SETUPS[sys.argv[1]]:
+        bench = Bench(setup())
+        print(f"\n{bench.setup.describe()}\n")
+        print("| Work | Plain, s/text | Ours, s/text | Ratio | |\n|---|--:|--:|--:|---|")
+        # process.py times the grid on real models, and one of the sharing detectors needs SciPy.
+        left_out = "grid" if bench.setup.trained else "sharing"
+        for row in sys.argv[2:] or [row for row in ROWS if row != left_out]:
+            getattr(bench, row)()

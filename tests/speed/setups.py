@@ -119,7 +119,7 @@ def gpu():
     return _random(Runtime("cuda", "bfloat16", cuda_graphs=True), configs, tokens=220, **sizes)
 
 
-def tiny_cpu():
+def miniature(device="cpu"):
     shared = {"vocab_size": 8000, "hidden_size": 32}
     shared |= {"num_hidden_layers": 1, "num_attention_heads": 2}
     bart = {"encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 64, "decoder_ffn_dim": 64}
@@ -131,13 +131,13 @@ def tiny_cpu():
         "filler": hf.T5Config(vocab_size=8000, **t5),
         "classifier": hf.RobertaConfig(**shared, intermediate_size=64),
     }
-    sizes = {"scored": 4, "written": 4, "few": 1, "new_tokens": 8, "matrix": 64}
-    return _random(Runtime("cpu", "float32"), configs, tokens=90, **sizes)
+    sizes = {"scored": 4, "written": 4, "few": 1, "new_tokens": 25, "matrix": 64}
+    return _random(Runtime(device, "float32", cuda_graphs=True), configs, tokens=90, **sizes)
 
 
 SETUPS = {
-    "small": small,
-    "bfloat16": functools.partial(small, "bfloat16"),
-    "gpu": gpu,
-    "tiny": tiny_cpu,
+    "small": [small],
+    "bfloat16": [functools.partial(small, "bfloat16")],
+    "gpu": [functools.partial(miniature, "cuda"), gpu],  # Only float32 can give the same tokens.
+    "tiny": [miniature],
 }
