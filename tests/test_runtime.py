@@ -126,7 +126,7 @@ def test_batches_keep_to_their_budget():
 
 def test_a_batch_ends_where_its_padding_would_cost_more_than_another():
     batches = []
-    batching.Batcher(4000, "cpu").run([200, 170, 170, 170, 169], lambda b: batches.append(b) or b)
+    batching.Batcher(4000, "cpu").run([200, 180, 180, 180, 179], lambda b: batches.append(b) or b)
     assert batches == [[0, 1, 2], [3, 4]]
 
 

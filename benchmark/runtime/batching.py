@@ -30,7 +30,7 @@ class Batcher:
     def __init__(self, tokens: int, device: str) -> None:
         self.tokens = tokens
         # About what one more batch costs, in tokens, and so the most padding that one is worth.
-        self.overhead = 64 if device == "cpu" else 2048
+        self.overhead = 48 if device == "cpu" else 2048
 
     def run(self, lengths: Sequence[int], work: Callable[[list[int]], Sequence[T]]) -> list[T]:
         """`work` gets the positions of one batch. Its results come back in the first order."""

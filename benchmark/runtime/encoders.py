@@ -89,6 +89,7 @@ def seq2seq_loss(model: Loaded, sources: Rows, targets: Rows) -> list[float]:
     finally:
         hook.remove()
     bias = getattr(model.hf, "final_logits_bias", None)
+    bias = bias if bias is not None and bias.any() else None
     rows, inner = tile_rows(model.vocabulary, model.device)
     losses = []
     for hidden, wanted in zip(taken[0].split(rows), labels.split(rows), strict=True):

@@ -8,7 +8,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
-_MB = 1 << 20
+WORKING = 96, 256
+
+
+def keep(largest: int, spare: int) -> None:
+    """Reuse freed blocks of up to `largest` MB, and return the rest, but for `spare` MB."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.malloc_trim(0)
+        libc.mallopt(_M_TRIM_THRESHOLD, spare << 20)
+        for size in min(largest, 32), largest:  # Older versions refuse more than 32 MB.
+            libc.mallopt(_M_MMAP_THRESHOLD, max(size << 20, 1 << 18))
 
 
 @contextmanager
@@ -17,16 +27,8 @@ def loading() -> Iterator[None]:
 
     Afterwards it stays in the heap, so that each batch need not fault its pages in anew.
     """
-    if platform.libc_ver()[0] != "glibc":
-        yield
-        return
-    libc = ctypes.CDLL(None)
-    libc.mallopt(_M_MMAP_THRESHOLD, _MB // 4)
-    libc.malloc_trim(0)
+    keep(0, 0)
     try:
         yield
     finally:
-        libc.malloc_trim(0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 256 * _MB)
-        for size in 32, 96:  # Older versions refuse more than 32 MB.
-            libc.mallopt(_M_MMAP_THRESHOLD, size * _MB)
+        keep(*WORKING)

@@ -120,9 +120,9 @@ class TanhGELU(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if x.device.type != "cpu" or x.dtype != torch.float32:
             return nn.functional.gelu(x, approximate="tanh")
-        scale = math.sqrt(8 / math.pi)
-        factor = torch.addcmul(x.new_tensor(scale), x, x, value=0.044715 * scale)
-        return factor.mul_(x).sigmoid_().mul_(x)
+        scale, u = math.sqrt(8 / math.pi), x * x
+        torch.add(x.new_tensor(scale), u, alpha=0.044715 * scale, out=u)
+        return u.mul_(x).sigmoid_().mul_(x)
 
 
 def _linear_for(weight: Tensor) -> type[CpuLinear | WidenedLinear] | None:

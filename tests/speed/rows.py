@@ -9,7 +9,7 @@ import torch
 from detectbench.attacks.copa import CoPA
 from detectbench.attacks.raidar_a import RaidarA
 from detectbench.benchmark.cache import Cache
-from detectbench.benchmark.runtime import Chat, Request, Sampling
+from detectbench.benchmark.runtime import Chat, Request, Sampling, heap
 from detectbench.detectors.ada_detectgpt import AdaDetectGPT
 from detectbench.detectors.binoculars import Binoculars
 from detectbench.detectors.classifier import Classifier
@@ -38,8 +38,8 @@ FOUR = {
     LogRank: scoring.logrank,
     FastDetectGPT: scoring.fast_detectgpt,
 }
-# The seconds of the authors' own functions over those of gpt2's matrix products, on two EPYC cores.
-AUTHORS = {Likelihood: 1.72, Entropy: 1.87, LogRank: 3.05, FastDetectGPT: 1.82}
+# The seconds of the authors' own functions, on two EPYC cores where gpt2's products took 0.334.
+AUTHORS = {Likelihood: 0.575, Entropy: 0.626, LogRank: 1.018, FastDetectGPT: 0.608}
 
 
 class AnyFill(Perturber):
@@ -72,9 +72,14 @@ def fixed(tokens, *settings):
 class Bench:
     setup: Setup
 
-    def timed(self, work, texts):
-        """Seconds a text, and the results. Nothing is reused from an earlier call."""
+    def timed(self, work, texts, ours=True):
+        """Seconds a text, and the results. Nothing is reused from an earlier call.
+
+        The runtime tunes glibc's allocator for the whole process. A baseline gets the most that
+        glibc would keep for it in a process of its own.
+        """
         rt = self.setup.rt
+        heap.keep(*(heap.WORKING if ours else (32, 64)))
         rt.cache = Cache()
         rt.begin_chunk((), ())
         began = time.perf_counter()
@@ -91,7 +96,9 @@ class Bench:
         """Each side's median seconds. Scores must be close, and anything else the same."""
         self.timed(fast, [self.setup.texts[-1][:200]])
         self.timed(plain, [self.setup.texts[-1][:20]])
-        runs = [(self.timed(plain, texts[:few]), self.timed(fast, texts)) for _ in range(turns)]
+        runs = [
+            (self.timed(plain, texts[:few], False), self.timed(fast, texts)) for _ in range(turns)
+        ]
         slow, quick = (median(took for took, _ in side) for side in zip(*runs, strict=True))
         (_, expected), (_, found) = runs[0]
         note = self.agreement(name, expected, found[:few], self.setup.exact or not sampled)
@@ -131,8 +138,8 @@ class Bench:
         floor = 2 * weights * (fmean(tokens) - 1) / rate
         self.show("Their matrix products alone", floor, seconds, f"at {rate / 1e9:,.0f} GFLOP/s")
         for kind, twin in FOUR.items() if s.trained else ():
-            took = self.timed(each(lambda text, twin=twin: twin(lm, text)), texts[:few])[0]
-            note = f"the authors' code: {AUTHORS[kind]}×"
+            took = self.timed(each(lambda text, twin=twin: twin(lm, text)), texts[:few], False)[0]
+            note = f"the authors' code took {AUTHORS[kind]} s, or {AUTHORS[kind] / 0.334:.2f}×"
             self.show(f"{kind.__name__}'s twin against those products", took, floor, note)
 
     def sharing(self):
@@ -149,7 +156,9 @@ class Bench:
             return one(texts), self.scores(*more)(texts), ada.features(texts, rt)
 
         self.timed(eleven, s.texts[-1:])
-        turns = [[self.timed(f, s.texts[: s.scored // 4])[0] for f in (eleven, one)] for _ in "..."]
+        turns = [
+            [self.timed(f, s.texts[: s.scored // 8 + 1])[0] for f in (eleven, one)] for _ in "..."
+        ]
         least = map(min, zip(*turns, strict=True))
         self.show("Eleven detectors' time against LogRank's", *least, "lower is better")
 
@@ -162,7 +171,7 @@ class Bench:
 
     def tocsin(self):
         s, (detector, plain) = self.setup, self._tocsin()
-        texts = s.texts[: max(s.few, s.scored // 4)]
+        texts = s.texts[: max(s.few, s.scored // 8)]
         self.compare("TOCSIN", self.scores(detector), each(lambda t: [plain(t)]), texts, s.few)
 
     def _attacks(self):
@@ -190,7 +199,7 @@ class Bench:
         texts, stock = s.sources[: s.written], Stock(s.plain("writer"))
         both = self.compare("CoPA, one try", *copa, texts, s.few)[1]
         one = self.compare("Raidar-A", *raidar, texts, s.few)[1]
-        slow = self.timed(lambda texts: raidar[0](texts, stock), texts)[0]
+        slow = self.timed(lambda texts: raidar[0](texts, stock), texts, False)[0]
         self.show("Raidar-A against stock batched `generate`", slow, one)
         self.show("CoPA's time against Raidar-A's", both, one, "lower is better")
 
@@ -199,7 +208,7 @@ class Bench:
         lm = self.setup.plain(role)
         alone, stock = OneAtATime(lm), Stock(lm)
         quick = self.compare(name, fast, each(lambda t: plain(t, alone)), texts, 1, sampled=True)[1]
-        slow = self.timed(each(lambda text: plain(text, stock)), texts[:2])[0]
+        slow = self.timed(each(lambda text: plain(text, stock)), texts[:2], False)[0]
         self.show(f"{name} against stock `generate`, a batch to a text", slow, quick)
 
     def detectgpt(self):

@@ -76,7 +76,7 @@ def small(dtype="float32"):
         return Plain.load(rt.hub.fetch(names[role]), _KINDS.get(role, "AutoModelForCausalLM"))
 
     texts = (_texts(rt.tokens(names["scorer"]).hf, tokens) for tokens in (220, 100))
-    return Setup(rt, names, plain, *texts, 32, 64, 2, 100, 2048, trained=True)
+    return Setup(rt, names, plain, *texts, 64, 64, 2, 100, 2048, trained=True)
 
 
 def _random(rt, configs, **sizes):
