@@ -56,6 +56,19 @@ def test_an_interval_does_not_collapse_at_the_ends(machine, tpr):
     assert 0.01 < high - low < 0.04
 
 
+def test_remembered_draws_belong_to_their_own_sample():
+    human, machine = np.random.default_rng(0).normal([[0], [2]], size=(2, 60))
+    first = estimate(Sample.of(human, machine), 0.05)[1].copy()
+    others = [
+        estimate(Sample.of(human, machine), 0.1),
+        estimate(Sample.of(human, machine, paired=True), 0.05),
+        estimate(Sample.of(human[::-1], machine), 0.05),
+        estimate(Sample.of(human, machine - 1), 0.05),
+    ]
+    assert not any(np.array_equal(first, draws) for _, draws in others)
+    assert np.array_equal(first, estimate(Sample.of(human, machine), 0.05)[1])
+
+
 def test_copies_of_a_document_do_not_narrow_an_interval():
     human, machine = np.random.default_rng(0).normal([[0], [1.5]], size=(2, 200))
     documents = np.arange(200).repeat(10)

@@ -57,6 +57,22 @@ def test_a_users_text_stays_text(cli, folder, paths):
     assert "<script>" not in (folder / "roc.svg").read_text("utf-8")
 
 
+def test_a_plot_is_drawn_again_only_if_it_would_differ(folder):
+    def letters(texts):
+        return [text.count("e") for text in texts]
+
+    def drawn(*words, name="letters", count=8):
+        detectbench.run(
+            "attack=none", *words, data=pairs(count), detectors={name: letters}, progress=False
+        ).plot(path := folder / "roc.png")
+        return path.stat().st_mtime_ns
+
+    first = drawn()
+    assert drawn() == first
+    others = drawn(count=9), drawn(name="other", count=9), drawn("fpr=0.2", name="other", count=9)
+    assert len({first, *others}) == 4
+
+
 @pytest.fixture
 def three(folder):
     """Two detectors that are equally good, and a poor one, on 200 documents."""

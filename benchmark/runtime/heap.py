@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
-WORKING = 96, 256
+WORKING = 96, 256  # What to `keep` while models run.
 
 
 def keep(largest: int, spare: int) -> None:

@@ -14,7 +14,7 @@ from transformers.pytorch_utils import Conv1D
 
 _DECODE_ROWS = 128
 _MANY_ROWS = 512
-_BLOCK = 4096
+_BLOCK = 4096  # Rows of a weight.
 _PLAIN_RMS_NORMS = {"LlamaRMSNorm", "MistralRMSNorm", "Qwen2RMSNorm", "Qwen3RMSNorm"}
 
 

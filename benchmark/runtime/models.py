@@ -18,7 +18,7 @@ from . import heap, kernels
 
 Kind = Literal["language", "classifier", "pooled", "encoder", "masked"]
 _UNLIMITED = 1 << 20
-# Centring and packing each copy the output layer, so they are for those of at most these bytes.
+# Centring and packing each copy the output layer, so one of more bytes than this goes without.
 _MOST_CENTRED, _MOST_PACKED = 330e6, 210e6
 
 transformers.logging.set_verbosity_error()
@@ -186,7 +186,7 @@ def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
             f"{name} is not a trained {kind} model: it has no weights for {missing[0]}"
         )
     if full and wanted != torch.float32:
-        _centre(model)  # Before rounding. After it, GPT-2's scores would move six times as far.
+        _centre(model)  # Before rounding, or GPT-2's scores would move several times as far.
         for parameter in model.parameters():  # Buffers, such as rotary frequencies, stay float32.
             parameter.data = parameter.data.to(wanted)
     elif full and model.get_output_embeddings().weight.nbytes <= _MOST_CENTRED:

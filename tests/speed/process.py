@@ -45,7 +45,7 @@ class Cosine:
 
 @torch.inference_mode()
 def plain(out, *overrides):
-    job = Given().job(config.jobs(overrides)[0])
+    job = Given(None, (), ()).job(config.jobs(overrides)[0])
     (dataset,), found = job.datasets.values(), {m.name: m.plugin for m in job.attacks}
     found |= {method.name: method.plugin for method in job.detectors}
 
