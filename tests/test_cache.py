@@ -151,7 +151,7 @@ def test_a_damaged_shard_is_computed_again(bench, folder, caplog):
 
 def test_slow_work_comes_in_small_chunks_unless_it_generates(rt, monkeypatch):
     monkeypatch.setattr(memo, "time", SimpleNamespace(monotonic=itertools.count(0, 100).__next__))
-    for requests, wanted in (0, [2] + [1] * 28), (1, [2, 20, 8]), (10, [2, 7, 7, 7, 7]):
+    for requests, wanted in (0, [2] + [1] * 28), (1, [2, 20, 8]), (10, [2, 13, 13, 2]):
         sizes = []
         for chunk in memo.chunks(TEXTS[:30], rt):
             rt.most_requests = requests * len(chunk)
