@@ -6,7 +6,7 @@ import ast
 import dataclasses
 import inspect
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -37,12 +37,14 @@ def settings(plugin: object) -> dict[str, Any]:
     return dict(getattr(plugin, _SETTINGS, {}))
 
 
-@lru_cache(maxsize=256)
-def hints(cls: type) -> dict[str, Any]:
+def _hints(cls: type) -> dict[str, Any]:
     try:
         return get_type_hints(cls, include_extras=True)
     except NameError:  # A plugin may annotate with names that it imports only for type checkers.
         return {}
+
+
+hints: Callable[[type], dict[str, Any]] = lru_cache(maxsize=256)(_hints)
 
 
 def _role(hint: Any) -> str | None:
