@@ -8,8 +8,6 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import pytest
-
 import detectbench
 from detectbench.benchmark.runtime.local import job_seed
 
@@ -31,6 +29,8 @@ def pairs(count):
 
 def assert_same(folder, other):
     """Two results folders have the same cells and rewrites, and the same scores up to rounding."""
+    import pytest  # The benchmarks use this file on machines that lack it.
+
     first, second = ({c.id: c for c in detectbench.load(f).cells} for f in (folder, other))
     assert first.keys() == second.keys()
     for a, b in ((first[key], second[key]) for key in first):

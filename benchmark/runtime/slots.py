@@ -57,7 +57,6 @@ def prefill(model: Loaded, prompts: Sequence[Ids], batcher: Batcher) -> list[Pre
     if model.seq2seq:
         return batcher.run([len(p) for p in prompts], lambda at: _encode(model, prompts, at))
     prefix, shared = DynamicCache(), prefixes.common(min(prompts), max(prompts))
-    shared = min(shared, min(map(len, prompts)) - 1)
     if len(prompts) > 1 and shared >= prefixes.LEAST:
         model.hidden(pad([prompts[0][:shared]], model.device), prefix)
     else:

@@ -11,10 +11,6 @@ from detectbench.benchmark.runtime.tokens import Tokens
 from plain import Plain, writing
 
 
-def first_try(prompt):
-    return job_seed(0, prompt, 0, 0)
-
-
 @dataclass
 class OneAtATime:
     """Generates with the plain twin and the runtime's seeds, and so gives the same tokens."""

@@ -26,9 +26,10 @@ from detectbench.detectors.lrr import LRR
 from detectbench.detectors.perturbations import Perturber
 from detectbench.detectors.rank import Rank
 from detectbench.detectors.tocsin import TOCSIN
-from speed.baselines import OneAtATime, Stock, first_try
+from speed.baselines import OneAtATime, Stock
 from speed.setups import Setup, conf
 
+from helpers import first_try
 from plain import scoring, writing
 
 ROWS = "scoring", "sharing", "tocsin", "paraphrase", "detectgpt", "dna_gpt", "raidar", "grid"
