@@ -256,12 +256,20 @@ def _dispatch(argv: Sequence[str] | None) -> int:
     return _COMMANDS[args.command](args) or 0
 
 
+def _skip_last_collection() -> None:
+    """Collecting garbage at the exit takes seconds, and frees nothing that matters.
+
+    But a library that is built with nanobind, such as Triton, reports what is left as leaked.
+    """
+    if not any(meta.__name__ == "nb_meta" for meta in type.__subclasses__(type)):
+        gc.freeze()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Tables and CSV are the same in every locale.
         sys.stdout.reconfigure(encoding="utf-8", newline="")
-    # Imports and results make many objects and little garbage, and none matters at the exit.
-    gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
+    gc.set_threshold(20_000)  # Imports and results make many objects and little garbage.
+    atexit.register(_skip_last_collection)
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("warning: %(message)s"))
     said: dict[str, logging.LogRecord] = {}

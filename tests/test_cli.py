@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 
 import pytest
 
@@ -16,6 +17,15 @@ import tiny
 from helpers import ROOT, pairs, process
 
 QUICK = "attack=none", "detector=newlines"
+LATE_IMPORT = """
+import pathlib, sys
+
+def size(texts):
+    if not (note := pathlib.Path("had_triton")).exists():
+        note.write_text(str([name in sys.modules for name in ("transformers", "triton")]))
+    import {}
+    return [len(text) for text in texts]
+"""
 
 
 @pytest.mark.parametrize(
@@ -90,6 +100,21 @@ def test_the_main_job_prints_its_table_and_draws_its_curves(cli, paths, data_fil
     assert "copa on pairs: 100%" in done.err
     assert (folder / "results" / "roc.png").read_bytes().startswith(b"\x89PNG")
     assert len(cli("report", "results", "--format", "csv").rows) == 12
+
+
+@pytest.mark.parametrize("imports", ["math", "triton"])
+def test_a_run_that_loads_a_model_ends_cleanly(paths, data_file, folder, imports):
+    if not find_spec(imports):
+        pytest.skip("this build of torch comes without Triton")
+    (folder / "late.py").write_text(LATE_IMPORT.format(imports))
+    words = "--data", data_file, "--detector", "late.py:size", "cache_dir=c"
+    done = process("run", *words, *tiny.overrides(paths, ["none"], ["logrank"]))
+    assert done.status == 0, done.err
+    *progress, last = filter(None, done.err.splitlines())
+    assert all("%|" in line for line in progress), done.err
+    assert last.startswith("Results are in")
+    if not hardware.may_have_gpu():
+        assert (folder / "had_triton").read_text() == "[True, False]"
 
 
 def test_all_runs_every_pair_and_lists_what_it_cannot(cli, paths, folder, monkeypatch):

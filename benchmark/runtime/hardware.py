@@ -15,7 +15,7 @@ from ..errors import UserError
 DTYPES = {"float32": 4, "bfloat16": 2, "float16": 2}
 
 
-def _may_have_gpu() -> bool:
+def may_have_gpu() -> bool:
     """Whether torch was built for a GPU whose driver may be here. Importing it takes seconds."""
     spec = find_spec("torch")
     assert spec is not None
@@ -33,7 +33,7 @@ def pick_device(device: str) -> str:
     """`cpu`, `cuda` or `cuda:N`."""
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
         raise UserError(f"device={device} is unknown; use auto, cpu, cuda or cuda:N")
-    if device == "cpu" or (device == "auto" and not _may_have_gpu()):
+    if device == "cpu" or (device == "auto" and not may_have_gpu()):
         return "cpu"
     import torch
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 from unittest.mock import patch
@@ -14,13 +16,28 @@ from safetensors import safe_open
 from torch import Tensor, nn
 
 from ..errors import ModelUnavailableError, UserError, first_line
-from . import heap, kernels
+from . import hardware, heap, kernels
 
 Kind = Literal["language", "classifier", "pooled", "encoder", "masked"]
 _UNLIMITED = 1 << 20
 # Centring and packing each copy the output layer, so one of more bytes than this goes without.
 _MOST_CENTRED, _MOST_PACKED = 330e6, 210e6
 
+
+def _import_without_triton() -> None:
+    """transformers' models bring in Triton, which serves only GPUs and slows the exit by seconds.
+
+    It is hidden from them alone, so a plugin can still import it.
+    """
+    sys.modules["triton"] = None  # type: ignore[assignment]
+    try:
+        import_module("transformers.modeling_utils")
+    finally:
+        del sys.modules["triton"]
+
+
+if "triton" not in sys.modules and not hardware.may_have_gpu():
+    _import_without_triton()
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
