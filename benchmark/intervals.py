@@ -108,10 +108,9 @@ def tpr_draws(sample: Sample, fpr: float) -> Floats:
 
     def tprs(side: Literal["left", "right"], steps: Ints) -> Floats:
         """Each draw's TPR at its own step. Only the steps that some draw needs are worked out."""
-        start, first = steps.min(), np.searchsorted(-cuts, -sample.machine, side)
-        machine = _weighted_shares(
-            weights, group[sample.machine_documents], first - start, steps.max() - start + 1
-        )
+        start, first = int(steps.min()), np.searchsorted(-cuts, -sample.machine, side)
+        count = int(steps.max()) - start + 1
+        machine = _weighted_shares(weights, group[sample.machine_documents], first - start, count)
         # Half a hit and half a miss (Jeffreys' prior) keep rates of 0 and 1 from collapsing.
         hits = machine[np.arange(DRAWS), steps - start] + hit
         return np.asarray(hits / (machine[:, -1] + (hit + miss)))
@@ -180,6 +179,6 @@ def estimate(sample: Sample, fpr: float) -> tuple[float, Floats]:
 def holm(p_values: Sequence[float]) -> list[float]:
     """The p-values, adjusted so that any false finding among them has a chance of at most 5%."""
     adjusted, highest = [0.0] * len(p_values), 0.0
-    for done, index in enumerate(np.argsort(p_values, kind="stable")):
+    for done, index in enumerate(np.argsort(p_values, kind="stable").tolist()):
         highest = adjusted[index] = min(1.0, max(highest, (len(p_values) - done) * p_values[index]))
     return adjusted

@@ -80,7 +80,7 @@ def _train(
         return tokens.head + ids[start : start + room] + tokens.tail
 
     order = (
-        batch
+        batch.tolist()
         for _ in range(how.epochs)
         for batch in np.array_split(rng.permutation(len(texts)), batches)
     )
