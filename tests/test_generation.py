@@ -1,6 +1,7 @@
 """The batched decode loop gives, token for token, what one text at a time gives."""
 
 import math
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -119,6 +120,26 @@ def test_running_out_of_memory_gives_the_same_tokens(rt, paths, monkeypatch):
     assert tokens(rt, paths["base"], PROMPTS, Sampling(12)) == expected
     assert calls[0] == 7
     assert calls[-1] == 1
+
+
+def test_the_cache_that_ran_out_is_freed_before_the_next_is_made(rt, paths, monkeypatch):
+    made, alive, allocate, step = [], [], slots._allocate, slots.Slots.step
+
+    def watched(like, *size):
+        alive.append(sum(bank() is not None for bank in made) if like else 0)
+        banks = allocate(like, *size)
+        made.extend(map(weakref.ref, banks))
+        return banks
+
+    def cramped(self, feed):
+        if len(feed) > 2:
+            raise torch.OutOfMemoryError
+        return step(self, feed)
+
+    monkeypatch.setattr(slots, "_allocate", watched)
+    monkeypatch.setattr(slots.Slots, "step", cramped)
+    tokens(rt, paths["base"], PROMPTS, Sampling(4))
+    assert (len(made), max(alive)) == (3, 0)
 
 
 def test_a_prompt_that_fills_the_context_is_cut_off_alone(rt, paths):

@@ -78,9 +78,10 @@ class Decoder:
         while self._waiting or any(self._live):
             try:
                 with torch.inference_mode():
-                    slots = self._slots = self._slots or self._open(jobs)
-                    self._admit(slots)
-                    finished = self._advance(slots)
+                    # No local name holds the slots, so that `_halve` frees them.
+                    self._slots = self._slots or self._open(jobs)
+                    self._admit(self._slots)
+                    finished = self._advance(self._slots)
             except (RuntimeError, MemoryError) as error:
                 if not out_of_memory(error):
                     raise
