@@ -8,6 +8,8 @@ import sys
 import types
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -144,9 +146,9 @@ def from_file(spec: str, group: str) -> Method:
         raise UserError(f"there is no file {file}; check the path after --{group}")
     module_name = f"detectbench_plugin_{digest([str(path), path.read_bytes().hex()])}"
     if module_name not in sys.modules:
-        module = types.ModuleType(module_name)
+        loader = SourceFileLoader(module_name, str(path))  # Tracebacks ask it for the lines.
+        module = sys.modules[module_name] = module_from_spec(ModuleSpec(module_name, loader))
         module.__file__ = str(path)
-        sys.modules[module_name] = module
         sys.path.append(str(path.parent))  # So that it can import its neighbours.
         try:
             # Compiled here, since Python's bytecode cache can miss a quick edit.

@@ -148,6 +148,7 @@ def test_other_weights_never_keep_a_checkpoints_bare_name(bench, paths):
     assert f"radar (model={paths['roberta']})" in bench(detectors=["radar"]).table()
 
 
+@pytest.mark.filterwarnings("error:Module globals")
 def test_a_plugin_that_raises_fails_its_own_cells_only(cli, folder, data_file):
     (folder / "mine.py").write_text(
         "def broken(texts):\n    return 1 / 0\n\n"
@@ -156,7 +157,7 @@ def test_a_plugin_that_raises_fails_its_own_cells_only(cli, folder, data_file):
     plugins = "--detector", "mine.py:broken", "--detector", "mine.py:Size"
     done = cli("run", "--data", data_file, *plugins, "attack=none")
     assert done.status == 1
-    assert 'mine.py", line 2, in broken' in done.err
+    assert 'mine.py", line 2, in broken\n    return 1 / 0' in done.err
     assert "error: detector broken failed: ZeroDivisionError" in done.err
     assert [row["detector"] for row in cli("report", "results", "--format", "csv").rows] == ["Size"]
 
