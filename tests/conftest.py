@@ -1,5 +1,6 @@
 import functools
 import json
+import os
 
 import pytest
 
@@ -16,6 +17,10 @@ from plain import Plain
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", help="where the product runs: cpu or cuda")
     parser.addoption("--kills", type=int, default=5, help="how many runs are killed and resumed")
+
+
+def pytest_xdist_setupnodes():
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # The workers fill the cores between them.
 
 
 @pytest.fixture(scope="session")
