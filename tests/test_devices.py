@@ -1,13 +1,18 @@
 """The whole product on a GPU gives the CPU's results. Run it with `pytest --device cuda`."""
 
+import gc
+import operator
+from contextlib import contextmanager
+
 import pytest
 import torch
+import transformers as hf
 from test_contract import ATTACKS, DETECTORS
 
 from detectbench import Request, Runtime, Sampling
 
-from helpers import pairs
-from tiny import TEXTS
+from helpers import assert_same, pairs
+from tiny import TEXTS, VOCABULARY
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -47,6 +52,59 @@ def test_cuda_graphs_give_the_same_tokens(paths, model):
     runtimes = Runtime("cpu"), Runtime("cuda", "float32", batch_rows=3, cuda_graphs=True)
     cpu, gpu = (rt.generate(paths[model], requests, Sampling(160)) for rt in runtimes)
     assert gpu == cpu
+
+
+@contextmanager
+def only_spare(megabytes):
+    """torch may take that much more of the GPU's memory."""
+    gc.collect()
+    torch.cuda.empty_cache()
+    allowed = torch.cuda.memory_reserved() + (megabytes << 20)
+    torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
+    try:
+        yield
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+
+
+@pytest.fixture
+def wide(twin):
+    """A runtime whose model is wide enough for its batches to need some memory."""
+    sizes = {"hidden_size": 512, "num_attention_heads": 4, "num_hidden_layers": 4}
+    config = hf.LlamaConfig(vocab_size=VOCABULARY, initializer_range=0.1, **sizes)
+    torch.manual_seed(0)
+    rt = Runtime("cuda", "float32")
+    rt.adopt("wide", hf.LlamaForCausalLM(config).cuda(), twin("base").tokenizer)
+    return rt
+
+
+def test_scoring_goes_on_when_the_gpu_is_full(wide, caplog):
+    def scores():
+        wide.begin_chunk((), ())
+        return [s.logprob.mean().item() for s in wide.token_stats("wide", TEXTS)]
+
+    expected = scores()
+    with only_spare(200):
+        assert scores() == pytest.approx(expected, abs=1e-4)
+    assert "out of memory" in caplog.text
+
+
+@pytest.mark.parametrize("megabytes", [150, 250, 400])
+@pytest.mark.parametrize("graphs", [False, True])
+def test_generation_goes_on_when_the_gpu_is_full(wide, caplog, graphs, megabytes):
+    wide.cuda_graphs, requests = graphs, [Request(text[:20]) for text in TEXTS]
+    expected = wide.generate("wide", requests, greedy := Sampling(100, temperature=0))
+    with only_spare(megabytes):
+        found = wide.generate("wide", requests, greedy)
+    assert "out of memory" in caplog.text
+    assert sum(map(operator.eq, found, expected)) >= 0.97 * len(TEXTS)  # Rounding can tip a tie.
+
+
+def test_a_run_that_is_split_gives_the_results_of_one_process(bench):
+    for split in 1, 2:
+        folders = f"cache_dir=cache{split}", f"results_dir=results{split}"
+        bench("device=cuda", f"split={split}", *folders, attacks=["copa"])
+    assert_same("results1", "results2")
 
 
 def test_the_default_precision_on_a_gpu(bench):

@@ -2,8 +2,9 @@
 
     python tests/speed/bench.py small [ROW ...]      the small preset's real models, in float32
     python tests/speed/bench.py bfloat16 [ROW ...]   the same, with only the twins in float32
-    python tests/speed/bench.py gpu [ROW ...]        `tiny` on a GPU, then random bfloat16 weights
-                                                     shaped as gpt2-xl and Qwen2.5-7B
+    python tests/speed/bench.py gpu [ROW ...]        `tiny` on a GPU, then random weights shaped as
+                                                     gpt2-xl and Qwen2.5-7B: in the default
+                                                     precision, and the scoring rows in bfloat16
     python tests/speed/bench.py tiny [ROW ...]       a check of this script
 
 The last two download nothing, and run from a checkout on torch and transformers alone (and psutil,
@@ -21,8 +22,8 @@ if __name__ == "__main__":
     spec = util.spec_from_file_location("detectbench", root / "__init__.py")
     spec.loader.exec_module(sys.modules.setdefault("detectbench", util.module_from_spec(spec)))
 
-    from speed.rows import ROWS, Bench
-    from speed.setups import SETUPS
+    from speed.rows import Bench
+    from speed.setups import ROWS, SETUPS
 
     if len(sys.argv) < 2 or sys.argv[1] not in SETUPS or not set(sys.argv[2:]) <= set(ROWS):
         sys.exit(f"{__doc__}\nThe rows are {', '.join(ROWS)}.")
@@ -30,7 +31,5 @@ if __name__ == "__main__":
         bench = Bench(setup())
         print(f"\n{bench.setup.describe()}\n")
         print("| Work | Plain, s/text | Ours, s/text | Ratio | |\n|---|--:|--:|--:|---|")
-        # process.py times the grid on real models, and one of the sharing detectors needs SciPy.
-        left_out = "grid" if bench.setup.trained else "sharing"
-        for row in sys.argv[2:] or [row for row in ROWS if row != left_out]:
+        for row in sys.argv[2:] or bench.setup.rows:
             getattr(bench, row)()

@@ -32,7 +32,6 @@ from speed.setups import Setup, conf
 from helpers import first_try
 from plain import scoring, writing
 
-ROWS = "scoring", "sharing", "tocsin", "paraphrase", "detectgpt", "dna_gpt", "raidar", "grid"
 FOUR = {
     Likelihood: scoring.likelihood,
     Entropy: scoring.entropy,
@@ -91,28 +90,31 @@ class Bench:
         return (time.perf_counter() - began) / len(texts), results
 
     def show(self, name, plain, fast, note=""):
-        print(f"| {name} | {plain:.4f} | {fast:.4f} | {plain / fast:.2f}× | {note} |", flush=True)
+        print(f"| {name} | {plain:.3g} | {fast:.3g} | {plain / fast:.2f}× | {note} |", flush=True)
 
-    def compare(self, name, fast, plain, texts, few, turns=1, sampled=False):
-        """Each side's median seconds. Scores must be close, and anything else the same."""
+    def compare(self, name, fast, plain, texts, few, turns=1, role="scorer"):
+        """Each side's median seconds. Scores must be close, and anything else the same.
+
+        `role` names the model whose precision limits the scores, and is None if they are sampled.
+        """
         self.timed(fast, [self.setup.texts[-1][:200]])
-        self.timed(plain, [self.setup.texts[-1][:20]])
+        if role:  # A twin that samples takes hundreds of steps, so its first counts for nothing.
+            self.timed(plain, [self.setup.texts[-1][:20]])
         runs = [
             (self.timed(plain, texts[:few], False), self.timed(fast, texts)) for _ in range(turns)
         ]
         slow, quick = (median(took for took, _ in side) for side in zip(*runs, strict=True))
         (_, expected), (_, found) = runs[0]
-        note = self.agreement(name, expected, found[:few], self.setup.exact or not sampled)
+        note = self.agreement(name, expected, found[:few], role)
         self.show(name, slow, quick, f"{len(texts)} texts, {note}")
         return slow, quick
 
-    def agreement(self, name, expected, found, comparable):
+    def agreement(self, name, expected, found, role):
         if isinstance(expected[0][0], float):
             found, expected = torch.tensor(found), torch.tensor(expected)
             gap = ((found - expected).abs() / expected.abs().clamp(min=1)).max().item()
-            assert gap < self.setup.tolerance or not comparable, (
-                f"{name}: the scores differ by {gap}"
-            )
+            if role or self.setup.exact:
+                assert gap < self.setup.tolerance(role or "scorer"), f"{name}: a gap of {gap}"
             return f"scores within {gap:.0e}"
         assert found == expected or not self.setup.exact, f"{name}: the tokens differ"
         return "same tokens" if found == expected else "other tokens"
@@ -173,7 +175,7 @@ class Bench:
     def tocsin(self):
         s, (detector, plain) = self.setup, self._tocsin()
         texts = s.texts[: max(s.few, s.scored // 8)]
-        self.compare("TOCSIN", self.scores(detector), each(lambda t: [plain(t)]), texts, s.few)
+        self.compare("TOCSIN", self.scores(detector), each(lambda t: [plain(t)]), texts, s.few, 3)
 
     def _attacks(self):
         """CoPA, with one try, and Raidar-A: each on a runtime, and as its twin."""
@@ -198,8 +200,8 @@ class Bench:
     def paraphrase(self):
         s, (copa, raidar) = self.setup, self._attacks()
         texts, stock = s.sources[: s.written], Stock(s.plain("writer"))
-        both = self.compare("CoPA, one try", *copa, texts, s.few)[1]
-        one = self.compare("Raidar-A", *raidar, texts, s.few)[1]
+        both = self.compare("CoPA, one try", *copa, texts, s.few, role=None)[1]
+        one = self.compare("Raidar-A", *raidar, texts, s.few, role=None)[1]
         slow = self.timed(lambda texts: raidar[0](texts, stock), texts, False)[0]
         self.show("Raidar-A against stock batched `generate`", slow, one)
         self.show("CoPA's time against Raidar-A's", both, one, "lower is better")
@@ -208,7 +210,7 @@ class Bench:
         """Against the twin, and against stock `generate` on each text's requests together."""
         lm = self.setup.plain(role)
         alone, stock = OneAtATime(lm), Stock(lm)
-        quick = self.compare(name, fast, each(lambda t: plain(t, alone)), texts, 1, sampled=True)[1]
+        quick = self.compare(name, fast, each(lambda t: plain(t, alone)), texts, 1, role=None)[1]
         slow = self.timed(each(lambda text: plain(text, stock)), texts[:2], False)[0]
         self.show(f"{name} against stock `generate`, a batch to a text", slow, quick)
 
@@ -244,7 +246,8 @@ class Bench:
             return [own - fmean(rest)]
 
         plain = each(lambda text: [scoring.dna_gpt_white_box(lm, *split(text), others)])
-        self.compare("DNA-GPT's white-box scoring of them", each(fast), plain, texts[:2], 1)
+        name = "DNA-GPT's white-box scoring of them"
+        self.compare(name, each(fast), plain, texts[:2], 1, role="writer")
 
     def raidar(self):
         """Its rewrites. The features that it takes from them need no model."""

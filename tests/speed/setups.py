@@ -15,6 +15,7 @@ from detectbench.benchmark.runtime import Runtime
 import tiny
 from plain import Plain
 
+ROWS = "scoring", "sharing", "tocsin", "paraphrase", "detectgpt", "dna_gpt", "raidar", "grid"
 _KINDS = {
     "bart": "AutoModelForSeq2SeqLM",
     "filler": "AutoModelForSeq2SeqLM",
@@ -41,20 +42,21 @@ class Setup:
     new_tokens: int
     matrix: int  # The side of the product that measures the machine.
     trained: bool = False
+    rows: tuple[str, ...] = ROWS  # Those that run unless others are named.
 
     @property
     def exact(self):
         """Half precision rounds differently in a batch, and one changed token changes the rest."""
         return self.rt.dtype == "float32"
 
-    @property
-    def tolerance(self):
-        return 2e-3 if self.exact else 0.2
+    def tolerance(self, role):
+        return 2e-3 if self.rt.precision(self.names[role]) == "float32" else 0.2
 
     def describe(self):
         cpu = f"CPU, {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
         where = cpu if self.rt.device == "cpu" else torch.cuda.get_device_name()
-        return f"{where}; {self.rt.dtype}; torch {torch.__version__}, transformers {hf.__version__}"
+        versions = f"torch {torch.__version__}, transformers {hf.__version__}"
+        return f"{where}; dtype={self.rt.dtype}; {versions}"
 
 
 def _texts(tokenizer, tokens):
@@ -76,19 +78,26 @@ def small(dtype="float32"):
         return Plain.load(rt.hub.fetch(names[role]), _KINDS.get(role, "AutoModelForCausalLM"))
 
     texts = (_texts(rt.tokens(names["scorer"]).hf, tokens) for tokens in (220, 100))
-    return Setup(rt, names, plain, *texts, 64, 64, 2, 100, 2048, trained=True)
+    rows = _all_but("grid")  # process.py times that on real models.
+    return Setup(rt, names, plain, *texts, 64, 64, 2, 100, 2048, trained=True, rows=rows)
+
+
+def _all_but(left_out):
+    return tuple(row for row in ROWS if row != left_out)
 
 
 def _random(rt, configs, **sizes):
     tokenizer = tiny.tokenizer(size=8000)
+    sizes.setdefault("rows", _all_but("sharing"))  # One of its detectors needs SciPy.
 
     @functools.cache
     def plain(role):
         kind = getattr(hf, _KINDS.get(role, "AutoModelForCausalLM"))
         configs[role].update({"eos_token_id": tokenizer.eos_token_id, "pad_token_id": 1})
         torch.manual_seed(0)
+        dtype = getattr(torch, rt.precision(role, writes=role in ("writer", "filler")))
         with torch.device(rt.device):
-            model = kind.from_config(configs[role], dtype=getattr(torch, rt.dtype))
+            model = kind.from_config(configs[role], dtype=dtype)
         rt.adopt(
             role, copy.deepcopy(model), tokenizer, role if role == "classifier" else "language"
         )
@@ -98,7 +107,7 @@ def _random(rt, configs, **sizes):
     return Setup(rt, {role: role for role in configs}, plain, texts, texts, **sizes)
 
 
-def gpu():
+def gpu(dtype, **options):
     qwen = hf.Qwen2Config(
         vocab_size=152064, hidden_size=3584, intermediate_size=18944, num_hidden_layers=28,
         num_attention_heads=28, num_key_value_heads=4,
@@ -116,7 +125,8 @@ def gpu():
         "classifier": hf.RobertaConfig(),
     }
     sizes = {"scored": 192, "written": 64, "few": 2, "new_tokens": 200, "matrix": 8192}
-    return _random(Runtime("cuda", "bfloat16", cuda_graphs=True), configs, tokens=220, **sizes)
+    rt = Runtime("cuda", dtype, cuda_graphs=True, half_on_gpu=["writer"])
+    return _random(rt, configs, tokens=220, **sizes, **options)
 
 
 def miniature(device="cpu"):
@@ -138,6 +148,10 @@ def miniature(device="cpu"):
 SETUPS = {
     "small": [small],
     "bfloat16": [functools.partial(small, "bfloat16")],
-    "gpu": [functools.partial(miniature, "cuda"), gpu],  # Only float32 can give the same tokens.
+    "gpu": [
+        functools.partial(miniature, "cuda"),  # Only float32 can give the same tokens.
+        functools.partial(gpu, "auto"),
+        functools.partial(gpu, "bfloat16", rows=("scoring", "tocsin")),
+    ],
     "tiny": [miniature],
 }
