@@ -6,8 +6,10 @@ import os
 import resource
 import subprocess
 import sys
+import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import huggingface_hub
@@ -126,6 +128,36 @@ def test_a_failed_download_fails_its_own_cells_only(bench, monkeypatch):
     assert found.failures[0].message == (
         "the download of an/example failed (Connection reset by peer); run again to resume"
     )
+
+
+@pytest.mark.parametrize("variable", ["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"])
+def test_a_download_works_with_a_timeout_of_years(variable, folder):
+    commit = "0" * 40
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200)
+            for header in [("X-Repo-Commit", commit), ("ETag", "a"), ("Content-Length", "5")]:
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(b"words")
+
+    script = (
+        "from detectbench.benchmark.runtime.hub import Hub\n"
+        f"print(Hub().file('an/example@{commit}', 'vocab.txt').read_text())"
+    )
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        env = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
+        env |= {"HF_HUB_CACHE": str(folder / "hub"), variable: str(10**9)}
+        done = subprocess.run(
+            [sys.executable, "-c", script], env=os.environ | env, capture_output=True, check=False
+        )
+        server.shutdown()
+    assert done.stdout == b"words\n", done.stderr.decode()
 
 
 def test_a_sweep_goes_on_and_lists_every_failure(cli, data_file, folder):

@@ -19,6 +19,7 @@ _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 _VOCABULARIES = ["tokenizer.json", "vocab.json", "vocab.txt", "*.model"]
 _SAFE = ["model.safetensors", "model-*.safetensors"]
 _PICKLED = ["pytorch_model.bin", "pytorch_model-*.bin"]
+_DAY = 24 * 60 * 60
 
 # Sizes that are known without asking the hub, so that a machine that cannot hold one is told so.
 KNOWN_PARAMETERS = {
@@ -41,6 +42,14 @@ def _has(files: list[str] | tuple[str, ...], patterns: list[str]) -> bool:
     return any(fnmatch(file, pattern) for file in files for pattern in patterns)
 
 
+def _cap_timeouts() -> None:
+    """httpcore2 cannot connect with a timeout over 24 days, which users set to mean no limit."""
+    from huggingface_hub import constants
+
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY)
+    constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, _DAY)
+
+
 class Hub:
     """Resolves model names to commits and folders. Each name is resolved once per run."""
 
@@ -48,6 +57,7 @@ class Hub:
         self.allow_pickle = allow_pickle
         self._listings: dict[str, Listing] = {}
         self._commits: dict[str, str] = {}
+        _cap_timeouts()  # For the hub's datasets too.
 
     def commit(self, ref: str) -> str:
         """The commit that `ref` stands for. For a folder, a hash of its files' sizes and times."""
