@@ -5,7 +5,10 @@ import io
 import os
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
 from dataclasses import dataclass
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import detectbench
@@ -58,6 +61,17 @@ class Printed:
         (line,) = self.err.splitlines()
         assert line.startswith("error: ")
         return line
+
+
+@contextmanager
+def serving(handler):
+    """A local HTTP server, and its address."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server, f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def process(*words, **options):

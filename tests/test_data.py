@@ -6,9 +6,8 @@ import hashlib
 import io
 import json
 import random
-import threading
 from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from http.server import SimpleHTTPRequestHandler
 
 import datasets
 import openpyxl
@@ -24,7 +23,7 @@ from detectbench.benchmark.data.layouts import Columns
 from detectbench.benchmark.data.published import Published
 from detectbench.benchmark.data.sotu import Sotu
 
-from helpers import pairs
+from helpers import pairs, serving
 
 HUMAN = ["NA", 'She said, "no";\r\nthen\tleft.', " café – “quoted” "]
 MACHINE = ["007", "null", "=1+1"]
@@ -269,19 +268,15 @@ def test_a_published_file_is_downloaded_once_and_its_hash_checked(folder):
     (served := folder / "site" / "o" / "r" / "c" / "d").mkdir(parents=True)
     (served / "f.json").write_bytes(content := json.dumps(pairs(2)).encode())
     handler = partial(SimpleHTTPRequestHandler, directory=folder / "site")
-    with HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        source = partial(Published, "o/r", "c", "d", host=f"http://127.0.0.1:{server.server_port}")
-        try:
-            with pytest.raises(UserError, match="hash does not match"):
-                source("f.json", "0").load(folder / "data", None)
-            with pytest.raises(UserError, match=r"cannot download .*404.*data_dir=FOLDER"):
-                source("g.json", "0").load(folder / "data", None)
-            assert not (folder / "data").exists()
-            good = source("f.json", hashlib.sha256(content).hexdigest())
-            first = good.load(folder / "data", None)
-        finally:
-            server.shutdown()
+    with serving(handler) as (_, address):
+        source = partial(Published, "o/r", "c", "d", host=address)
+        with pytest.raises(UserError, match="hash does not match"):
+            source("f.json", "0").load(folder / "data", None)
+        with pytest.raises(UserError, match=r"cannot download .*404.*data_dir=FOLDER"):
+            source("g.json", "0").load(folder / "data", None)
+        assert not (folder / "data").exists()
+        good = source("f.json", hashlib.sha256(content).hexdigest())
+        first = good.load(folder / "data", None)
     assert good.load(folder / "data", None) == first
 
 

@@ -6,10 +6,9 @@ import os
 import resource
 import subprocess
 import sys
-import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import huggingface_hub
@@ -24,7 +23,7 @@ from detectbench.benchmark.cache import Cache, Table
 from detectbench.benchmark.runtime import hub, local
 
 import tiny
-from helpers import ROOT, assert_same, process
+from helpers import ROOT, assert_same, process, serving
 from tiny import TEXTS
 
 
@@ -149,14 +148,12 @@ def test_a_download_works_with_a_timeout_of_years(variable, folder):
         "from detectbench.benchmark.runtime.hub import Hub\n"
         f"print(Hub().file('an/example@{commit}', 'vocab.txt').read_text())"
     )
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        env = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
+    with serving(Handler) as (_, address):
+        env = {"HF_ENDPOINT": address, "HF_HUB_OFFLINE": "0"}
         env |= {"HF_HUB_CACHE": str(folder / "hub"), variable: str(10**9)}
         done = subprocess.run(
             [sys.executable, "-c", script], env=os.environ | env, capture_output=True, check=False
         )
-        server.shutdown()
     assert done.stdout == b"words\n", done.stderr.decode()
 
 

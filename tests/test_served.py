@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -18,7 +18,7 @@ from detectbench.benchmark.runtime import Completion
 from detectbench.benchmark.runtime.served import Endpoint
 
 import tiny
-from helpers import pairs
+from helpers import pairs, serving
 
 KEY = "sk-test-0123456789"
 
@@ -57,13 +57,11 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as found:
+    with serving(Handler) as (found, address):
         vars(found).update(script=[], bodies=[], keys=set(), busy=0, most=0, lock=threading.Lock())
-        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{found.server_port}/v1")
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{address}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
-        threading.Thread(target=found.serve_forever, args=[0.01]).start()
         yield found
-        found.shutdown()
 
 
 def ask(texts, **endpoint):
