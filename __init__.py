@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import Results, build_dataset, check, load, plan, run, train
-    from .benchmark.catalogue import entries as list_methods
+    from .api.leaderboard import build_leaderboard, export, freeze, score_raid, submit, validate
+    from .api.runs import Results, build_dataset, check, load, plan, run, train
+    from .benchmark.config.catalogue import entries as list_methods
     from .benchmark.errors import UserError
     from .benchmark.plugins import Attack, Detector, LocalWriter, Model, Rewrite, Unscorable, Writer
     from .benchmark.runtime import Chat, Pass, Request, Runtime, Sampling
-    from .sharing import build_leaderboard, export, freeze, score_raid, submit, validate
 
 __all__ = [
     "Attack",

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from ..benchmark.plugins import Detector, LocalWriter, Rewrite, in_order
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
-from .replies import token_limits, unwrap
-from .target import query, require_ready
+from .shared.replies import token_limits, unwrap
+from .shared.target import query, require_ready
 
 
 @dataclass(frozen=True)

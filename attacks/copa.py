@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from ..benchmark.errors import UserError
 from ..benchmark.plugins import LocalWriter, Rewrite, Similarity, in_order
 from ..benchmark.runtime import Chat, Completion, Request, Runtime, Sampling
-from .replies import token_limits, unwrap
+from .shared.replies import token_limits, unwrap
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from ..benchmark.errors import UserError
-from ..benchmark.language import sentences
 from ..benchmark.plugins import LocalWriter, Rewrite, Tokenizer
 from ..benchmark.runtime import Request, Runtime, Sampling
+from ..benchmark.text import sentences
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..benchmark.plugins import Model
 from ..benchmark.runtime import Runtime
-from .edits import Edit, by_probability, same_case, splice
+from .shared.edits import Edit, by_probability, same_case, splice
 
 
 @cache

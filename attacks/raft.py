@@ -6,12 +6,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..benchmark.language import sentence_spans
 from ..benchmark.plugins import Detector, Model, Rewrite, Writer
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
-from .edits import WORD, Span, by_probability, splice, substitutes
-from .replies import unwrap
-from .target import query, require_ready
+from ..benchmark.text import sentence_spans
+from .shared.edits import WORD, Span, by_probability, splice, substitutes
+from .shared.replies import unwrap
+from .shared.target import query, require_ready
 
 PROMPT = (
     "Given some input paragraph, we have highlighted a word using brackets. List {count} "

@@ -9,8 +9,8 @@ from itertools import pairwise
 
 from numpy.random import Generator
 
-from ..benchmark.language import look_alikes, sentence_spans
-from .edits import WORD, Edit, same_case, splice
+from ..benchmark.text import look_alikes, sentence_spans
+from .shared.edits import WORD, Edit, same_case, splice
 
 
 @cache

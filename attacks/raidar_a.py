@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..benchmark.plugins import Rewrite, Writer, in_order
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
-from .replies import token_limits, unwrap
+from .shared.replies import token_limits, unwrap
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 from ..benchmark.errors import UserError
 from ..benchmark.plugins import Detector, Rewrite, Writer
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
-from .edits import content_words
-from .replies import token_limits, unwrap
-from .target import query, require_ready
+from .shared.edits import content_words
+from .shared.replies import token_limits, unwrap
+from .shared.target import query, require_ready
 
 INSTRUCTION = "Meanwhile please imitate the writing style and wording of the following passage:"
 VARIATION = "Generate a variation of the following instruction while keeping the semantic meaning:"

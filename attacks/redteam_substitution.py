@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..benchmark.language import sentence_spans
 from ..benchmark.plugins import Detector, Rewrite, Writer
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
-from .edits import WORD, Span, content_words, same_case, splice
-from .target import query, require_ready
+from ..benchmark.text import sentence_spans
+from .shared.edits import WORD, Span, content_words, same_case, splice
+from .shared.target import query, require_ready
 
 PROMPT = (
     "Given this sentence: '{sentence}', for each word in {words}, give {count} substitution words "

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..benchmark.plugins import Model
+from ..benchmark.quality.similarity import Embedding
 from ..benchmark.runtime import Runtime
-from ..benchmark.similarity import Embedding
-from .edits import Edit, content_words, splice, substitutes
+from .shared.edits import Edit, content_words, splice, substitutes
 
 
 @dataclass(frozen=True)

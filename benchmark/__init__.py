@@ -1,1 +1,1 @@
-"""The core: plugin protocols, data, runtime, cache, grid, quality, metrics and reports."""
+"""The core. Its packages are layers, which pyproject.toml lists from the top."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..benchmark.errors import UserError
 from ..benchmark.plugins import Model, Score, Unscorable
 from ..benchmark.runtime import Pass, Runtime
-from .one_pass import TOO_SHORT
+from .shared.one_pass import TOO_SHORT
 
 if TYPE_CHECKING:
     from torch import Tensor

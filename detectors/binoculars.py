@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..benchmark.plugins import Model, Score
 from ..benchmark.runtime import Pass, Runtime, TokenStats
-from .one_pass import TOO_SHORT
+from .shared.one_pass import TOO_SHORT
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean, pstdev
 
 from ..benchmark.runtime import TokenStats
-from .perturbations import Perturbed
+from .shared.perturbations import Perturbed
 
 
 @dataclass(frozen=True)

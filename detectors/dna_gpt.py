@@ -13,7 +13,7 @@ from typing import Any
 
 from ..benchmark.plugins import SERVED, LocalWriter, Score, Unscorable, Writer
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
-from .openings import openings
+from .shared.openings import openings
 
 SYSTEM = "You are a helpful assistant that continues the passage from the sentences provided."
 _TOO_SHORT = Unscorable("the text has too few words to split")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..benchmark.plugins import Model, Score, Unscorable
 from ..benchmark.runtime import Pass, TokenStats
-from .one_pass import OnePass
+from .shared.one_pass import OnePass
 
 
 @dataclass(frozen=True)

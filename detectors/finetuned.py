@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from ..benchmark.config import quoted
+from ..benchmark.config.compose import quoted
 from ..benchmark.plugins import Model
 from ..benchmark.runtime import Runtime, Training
 from .classifier import Classifier

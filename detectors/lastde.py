@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..benchmark.plugins import Model, Score, Unscorable
 from ..benchmark.runtime import Pass, TokenStats
-from .one_pass import OnePass
+from .shared.one_pass import OnePass
 
 if TYPE_CHECKING:
     from torch import Tensor

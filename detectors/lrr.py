@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..benchmark.plugins import Score, Unscorable
 from ..benchmark.runtime import TokenStats
-from .one_pass import OnePass
+from .shared.one_pass import OnePass
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..benchmark.language import fold
 from ..benchmark.plugins import Detector, Score, Unscorable, fit, learns
 from ..benchmark.runtime import Pass, Runtime
+from ..benchmark.text import fold
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from ..benchmark.plugins import Score, Unscorable
 from ..benchmark.runtime import TokenStats
-from .perturbations import Perturbed
+from .shared.perturbations import Perturbed
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..benchmark.errors import UserError
-from ..benchmark.language import fold
 from ..benchmark.plugins import Model, Score
 from ..benchmark.runtime import Runtime
-from .encoder_crops import Crops, unpack
-from .one_pass import TOO_SHORT
-from .token_summary import TokenSummary
+from ..benchmark.text import fold
+from .shared.encoder_crops import Crops, unpack
+from .shared.one_pass import TOO_SHORT
+from .shared.token_summary import TokenSummary
 
 Array = NDArray[np.float64]
 

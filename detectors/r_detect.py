@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..benchmark.errors import UserError
-from ..benchmark.language import sentences
 from ..benchmark.plugins import Model, Score, Unscorable
 from ..benchmark.runtime import Runtime
+from ..benchmark.text import sentences
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -72,7 +72,7 @@ class RDetect:
         return padded.to(rt.device)
 
     def fit(self, human: Sequence[str], machine: Sequence[str], rt: Runtime) -> RelativeTest:
-        from .deep_kernel import train
+        from .shared.deep_kernel import train
 
         classes = []
         for texts in human, machine:

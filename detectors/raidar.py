@@ -12,8 +12,8 @@ from rapidfuzz import fuzz, utils
 
 from ..benchmark.plugins import Writer
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
-from .linear import Fitted, fit_features
-from .openings import openings
+from .shared.linear import Fitted, fit_features
+from .shared.openings import openings
 
 
 def shared_ngrams(text: str, rewrite: str) -> list[float]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..benchmark.runtime import TokenStats
-from .one_pass import OnePass
+from .shared.one_pass import OnePass
 
 
 @dataclass(frozen=True)

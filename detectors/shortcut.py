@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..benchmark.data.surface import surface_features
 from ..benchmark.runtime import Runtime
-from ..benchmark.surface import surface_features
-from .linear import Fitted, fit_features
+from .shared.linear import Fitted, fit_features
 
 
 @dataclass(frozen=True)

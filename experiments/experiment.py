@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..benchmark import config
-from ..benchmark.config import Config, quoted
+from ..benchmark.config import compose as config
+from ..benchmark.config.build import instantiate
+from ..benchmark.config.compose import Config, quoted
 from ..benchmark.errors import UserError
-from ..benchmark.methods import instantiate
 from ..benchmark.plugins import SERVED, split
 
 View = Literal["tpr", "lines", "roc", "scores", "examples", "quality", "transfer"]

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..benchmark.measures import percent
-from ..benchmark.metrics import roc as roc_steps
-from ..benchmark.metrics import threshold
+from ..benchmark.metrics.measures import percent
+from ..benchmark.metrics.rates import roc as roc_steps
+from ..benchmark.metrics.rates import threshold
 from ..benchmark.report.plot import COLOURS
 from .experiment import Experiment
 from .points import Point

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..benchmark.config import Config
-from ..benchmark.grid import Outcome
-from ..benchmark.measures import percent
-from ..benchmark.results import Cell
+from ..benchmark.config.compose import Config
+from ..benchmark.metrics.measures import percent
+from ..benchmark.pipeline.run import Outcome
+from ..benchmark.results.store import Cell
 from .experiment import Experiment, short
 
 Key = tuple[str, ...]

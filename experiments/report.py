@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..benchmark.cache import write_atomic
-from ..benchmark.config import Config
-from ..benchmark.grid import Outcome
-from ..benchmark.job import Settings
+from ..benchmark.config.compose import Config
+from ..benchmark.pipeline.job import Settings
+from ..benchmark.pipeline.run import Outcome
 from ..benchmark.report import ratings
 from ..benchmark.report.examples import examples_page
 from ..benchmark.report.labels import label
 from ..benchmark.report.notes import model_notes, notes
 from ..benchmark.report.render import render, render_notes
+from ..benchmark.storage.cache import write_atomic
 from . import figures, tables
 from .experiment import Experiment, short
 from .points import Point, points

@@ -9,8 +9,8 @@ from statistics import fmean
 
 import numpy as np
 
-from ..benchmark.measures import percent
-from ..benchmark.metrics import share, threshold
+from ..benchmark.metrics.measures import percent
+from ..benchmark.metrics.rates import share, threshold
 from ..benchmark.report import ratings
 from ..benchmark.report.render import Table
 from .experiment import Experiment

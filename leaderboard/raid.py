@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ..benchmark.cache import write_atomic
 from ..benchmark.data import records
 from ..benchmark.errors import UserError, first_line
-from ..benchmark.memo import Scored
+from ..benchmark.plugins.calls import Scored
+from ..benchmark.storage.cache import write_atomic
 
 log = logging.getLogger(__name__)
 _COLUMNS = {"id", "generation"}

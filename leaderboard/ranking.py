@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ..benchmark.intervals import beats, estimate, interval
-from ..benchmark.measures import percent
-from ..benchmark.metrics import Floats, humans_needed, rates
+from ..benchmark.metrics.intervals import beats, estimate, interval
+from ..benchmark.metrics.measures import percent
+from ..benchmark.metrics.rates import Floats, humans_needed, rates
 from ..benchmark.report.labels import Labelled, label
-from ..benchmark.results import Cell
+from ..benchmark.results.store import Cell
 
 _METRICS = {"raw": "tpr", "gated": "tpr_gated", "clean": "tpr_clean"}
 

@@ -15,15 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from ..benchmark import catalogue
+from ..benchmark.config import catalogue
 from ..benchmark.errors import UserError
-from ..benchmark.measures import percent
-from ..benchmark.metrics import Sample, humans_needed, tpr_curve
-from ..benchmark.privacy import without_paths
+from ..benchmark.metrics.measures import percent
+from ..benchmark.metrics.rates import Sample, humans_needed, tpr_curve
 from ..benchmark.report.examples import examples_page
 from ..benchmark.report.render import Table, render, write_csv
 from ..benchmark.report.rows import fprs
-from ..benchmark.results import Cell
+from ..benchmark.results.store import Cell
+from ..benchmark.storage.privacy import without_paths
 from .commands import command
 from .ranking import Board, Standing, by_suite, tpr
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..benchmark import suite, tracking
 from ..benchmark.errors import UserError
-from ..benchmark.results import Cell, Store
+from ..benchmark.report import tracking
+from ..benchmark.results import suite
+from ..benchmark.results.store import Cell, Store
 from . import submission
 
 WANDB = "wandb:"

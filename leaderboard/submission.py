@@ -12,14 +12,14 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from ..benchmark.cells import Scores, result
 from ..benchmark.errors import UserError, first_line
-from ..benchmark.measures import measure
-from ..benchmark.memo import Scored
-from ..benchmark.privacy import without_paths
-from ..benchmark.results import Cell
-from ..benchmark.suite import Suite, text_id
-from ..benchmark.trial import Trial
+from ..benchmark.metrics.measures import measure
+from ..benchmark.plugins.calls import Scored
+from ..benchmark.results.cell import Scores, result
+from ..benchmark.results.store import Cell
+from ..benchmark.results.suite import Suite, text_id
+from ..benchmark.results.trial import Trial
+from ..benchmark.storage.privacy import without_paths
 from .commands import command
 from .links import LINKS
 

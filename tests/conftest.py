@@ -5,9 +5,11 @@ import os
 import pytest
 
 import detectbench
-from detectbench import cli as command_line
-from detectbench.benchmark import config, job, methods
+from detectbench.benchmark.config import build as methods
+from detectbench.benchmark.config import compose as config
 from detectbench.benchmark.errors import UserError
+from detectbench.benchmark.pipeline import job
+from detectbench.cli import commands as command_line
 
 import tiny
 from helpers import SHARED, Printed, pairs

@@ -16,8 +16,10 @@ import time
 import sklearn.linear_model  # noqa: F401
 import transformers
 
-from detectbench import api, cli
-from detectbench.benchmark.runtime import local, stats  # noqa: F401
+from detectbench.api import runs as api
+from detectbench.benchmark.runtime.generation import local  # noqa: F401
+from detectbench.benchmark.runtime.scoring import stats  # noqa: F401
+from detectbench.cli import commands as cli
 
 
 def run(words, name, kill_after=None):

@@ -12,7 +12,7 @@ from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import detectbench
-from detectbench.benchmark.runtime.local import job_seed
+from detectbench.benchmark.runtime.generation.local import job_seed
 
 from tiny import TEXTS
 

@@ -8,11 +8,11 @@ import pytest
 from detectbench import Rewrite, UserError
 from detectbench.attacks import raft, redteam_substitution
 from detectbench.attacks.chain import Chain, Recursive
-from detectbench.attacks.edits import by_probability, substitutes
 from detectbench.attacks.perplexity_misspelling import misspellings
-from detectbench.attacks.replies import unwrap
-from detectbench.benchmark.language import fold
+from detectbench.attacks.shared.edits import by_probability, substitutes
+from detectbench.attacks.shared.replies import unwrap
 from detectbench.benchmark.runtime import Completion
+from detectbench.benchmark.text import fold
 
 from helpers import pairs
 from plain import scoring, writing

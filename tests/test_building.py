@@ -9,8 +9,9 @@ from test_served import server  # noqa: F401
 
 import detectbench
 from detectbench import Chat, Request, Sampling, UserError
-from detectbench.attacks.replies import unwrap
-from detectbench.benchmark import config, methods
+from detectbench.attacks.shared.replies import unwrap
+from detectbench.benchmark.config import build as methods
+from detectbench.benchmark.config import compose as config
 from detectbench.benchmark.data.files import File
 
 from tiny import TEXTS

@@ -11,9 +11,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from detectbench.benchmark import memo
-from detectbench.benchmark.cache import Table
-from detectbench.benchmark.runtime import Runtime, models
+from detectbench.benchmark.plugins import calls as memo
+from detectbench.benchmark.runtime import Runtime
+from detectbench.benchmark.runtime.models import loading as models
+from detectbench.benchmark.storage.cache import Table
 
 from helpers import pairs
 from tiny import TEXTS

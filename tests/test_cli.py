@@ -11,7 +11,8 @@ from importlib.util import find_spec
 import pytest
 
 from detectbench import list_methods
-from detectbench.benchmark.runtime import hardware, hub, models
+from detectbench.benchmark.runtime.models import hardware, hub
+from detectbench.benchmark.runtime.models import loading as models
 
 import tiny
 from helpers import ROOT, pairs, process

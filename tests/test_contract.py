@@ -5,10 +5,11 @@ import math
 import pytest
 
 from detectbench import Runtime, Unscorable, list_methods
-from detectbench.benchmark import contract, memo
-from detectbench.benchmark.cache import Table
 from detectbench.benchmark.data.dataset import Dataset
+from detectbench.benchmark.pipeline import contract
+from detectbench.benchmark.plugins import calls as memo
 from detectbench.benchmark.plugins import fit, learns
+from detectbench.benchmark.storage.cache import Table
 
 from tiny import TEXTS
 

@@ -9,9 +9,9 @@ import torch
 
 import detectbench
 from detectbench import UserError
-from detectbench.benchmark.language import fold
-from detectbench.benchmark.quality import _rating
-from detectbench.benchmark.similarity import PSP
+from detectbench.benchmark.quality.gate import _rating
+from detectbench.benchmark.quality.similarity import PSP
+from detectbench.benchmark.text import fold
 
 from helpers import pairs
 from tiny import TEXTS

@@ -9,7 +9,7 @@ import transformers
 from safetensors.torch import load_file
 
 import detectbench
-from detectbench.benchmark.runtime import training
+from detectbench.benchmark.runtime.scoring import training
 
 import tiny
 from plain import scoring

@@ -10,9 +10,10 @@ import torch
 from safetensors.torch import load_file
 
 from detectbench import Unscorable, UserError
-from detectbench.benchmark.runtime import stats
-from detectbench.benchmark.surface import NAMES, surface_features
-from detectbench.detectors import deep_kernel, dna_gpt, r_detect, raidar
+from detectbench.benchmark.data.surface import NAMES, surface_features
+from detectbench.benchmark.runtime.scoring import stats
+from detectbench.detectors import dna_gpt, r_detect, raidar
+from detectbench.detectors.shared import deep_kernel
 
 from plain import scoring
 from tiny import TEXTS

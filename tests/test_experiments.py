@@ -8,9 +8,11 @@ import pytest
 
 import detectbench
 from detectbench import UserError
-from detectbench.benchmark import config, methods
-from detectbench.benchmark.job import Settings
-from detectbench.benchmark.runtime import hub, models
+from detectbench.benchmark.config import build as methods
+from detectbench.benchmark.config import compose as config
+from detectbench.benchmark.pipeline.job import Settings
+from detectbench.benchmark.runtime.models import hub
+from detectbench.benchmark.runtime.models import loading as models
 from detectbench.experiments import experiment
 
 import tiny

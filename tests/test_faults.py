@@ -18,9 +18,10 @@ import pytest
 
 import detectbench
 from detectbench import Chat, Request, Runtime, Sampling
-from detectbench.benchmark import memo
-from detectbench.benchmark.cache import Cache, Table
-from detectbench.benchmark.runtime import hub, local
+from detectbench.benchmark.plugins import calls as memo
+from detectbench.benchmark.runtime.generation import local
+from detectbench.benchmark.runtime.models import hub
+from detectbench.benchmark.storage.cache import Cache, Table
 
 import tiny
 from helpers import ROOT, assert_same, process, serving

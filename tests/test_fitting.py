@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from detectbench.benchmark.data.dataset import Dataset, Row
-from detectbench.benchmark.fitting import cross_folds
+from detectbench.benchmark.pipeline.fitting import cross_folds
 
 from helpers import pairs
 from tiny import TEXTS

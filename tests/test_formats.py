@@ -3,7 +3,7 @@
 import pytest
 
 import detectbench
-from detectbench.benchmark.cache import Table, text_key
+from detectbench.benchmark.storage.cache import Table, text_key
 
 from helpers import ROOT
 

@@ -11,8 +11,9 @@ from scipy.stats import chisquare
 
 from detectbench import Chat, Request, Runtime, Sampling, UserError
 from detectbench.attacks.copa import contrast
-from detectbench.benchmark.runtime import Special, graphs, sampling, slots
-from detectbench.benchmark.runtime.local import job_seed
+from detectbench.benchmark.runtime import Special
+from detectbench.benchmark.runtime.generation import graphs, sampling, slots
+from detectbench.benchmark.runtime.generation.local import job_seed
 
 from helpers import first_try
 from plain import Plain, writing

@@ -5,9 +5,9 @@ import pytest
 import simulate
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from detectbench.benchmark.intervals import beats, difference, estimate, holm, interval
-from detectbench.benchmark.measures import held_out
-from detectbench.benchmark.metrics import Sample, auroc, rates, roc, share
+from detectbench.benchmark.metrics.intervals import beats, difference, estimate, holm, interval
+from detectbench.benchmark.metrics.measures import held_out
+from detectbench.benchmark.metrics.rates import Sample, auroc, rates, roc, share
 
 from tiny import TEXTS
 

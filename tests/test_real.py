@@ -5,9 +5,10 @@ from reproduce import NEWLINES, wrecks
 
 import detectbench
 from detectbench import Runtime
-from detectbench.benchmark import config, methods
-from detectbench.benchmark.memo import silent
-from detectbench.benchmark.quality import Gate
+from detectbench.benchmark.config import build as methods
+from detectbench.benchmark.config import compose as config
+from detectbench.benchmark.plugins.calls import silent
+from detectbench.benchmark.quality.gate import Gate
 
 from helpers import first_try
 from plain import Plain, scoring, writing

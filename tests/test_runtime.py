@@ -16,10 +16,11 @@ from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from detectbench import Pass, Runtime, UserError
-from detectbench.benchmark import memo
-from detectbench.benchmark.runtime import batching, kernels, prefixes, stats
-from detectbench.benchmark.runtime.hub import Hub
-from detectbench.benchmark.runtime.models import Loaded
+from detectbench.benchmark.plugins import calls as memo
+from detectbench.benchmark.runtime.models import batching, kernels, prefixes
+from detectbench.benchmark.runtime.models.hub import Hub
+from detectbench.benchmark.runtime.models.loading import Loaded
+from detectbench.benchmark.runtime.scoring import stats
 
 from plain import Plain, scoring
 from tiny import SPECIAL, TEXTS, VOCABULARY

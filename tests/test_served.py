@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from detectbench import Chat, Request, Runtime, Sampling, UserError
-from detectbench.benchmark.cache import Cache
 from detectbench.benchmark.runtime import Completion
-from detectbench.benchmark.runtime.served import Endpoint
+from detectbench.benchmark.runtime.generation.served import Endpoint
+from detectbench.benchmark.storage.cache import Cache
 
 import tiny
 from helpers import pairs, serving

@@ -9,8 +9,9 @@ import wandb
 
 import detectbench
 from detectbench import UserError
-from detectbench.benchmark import suite, tracking
-from detectbench.benchmark.runtime import models
+from detectbench.benchmark.report import tracking
+from detectbench.benchmark.results import suite
+from detectbench.benchmark.runtime.models import loading as models
 
 import tiny
 from helpers import pairs

@@ -9,7 +9,7 @@ import pytest
 import wandb
 from wandb.proto.wandb_internal_pb2 import Record
 
-from detectbench.benchmark.privacy import without_paths
+from detectbench.benchmark.storage.privacy import without_paths
 
 from helpers import pairs
 from tiny import TEXTS

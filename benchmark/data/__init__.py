@@ -1,0 +1,1 @@
+"""Reads or builds the human and machine texts of a dataset."""

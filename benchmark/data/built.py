@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from .. import memo
-from ..cache import text_key
 from ..errors import UserError, first_line
 from ..plugins import SERVED, split
+from ..plugins import calls as memo
 from ..runtime import Runtime
-from ..runtime.served import Endpoint
+from ..runtime.generation.served import Endpoint
+from ..storage.cache import text_key
 from . import records
 from .dataset import Dataset, Source
 from .files import HubDataset

@@ -10,8 +10,8 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from ..cache import text_key
 from ..errors import UserError
+from ..storage.cache import text_key
 
 if TYPE_CHECKING:
     from ..runtime import Runtime

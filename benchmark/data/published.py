@@ -9,9 +9,9 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.parse import quote
 
-from ..cache import write_atomic
 from ..errors import UserError, first_line
 from ..runtime import Runtime
+from ..storage.cache import write_atomic
 from .dataset import Dataset
 from .files import File
 

@@ -13,8 +13,8 @@ from dataclasses import dataclass, replace
 from importlib.metadata import distribution
 from pathlib import Path
 
-from ..cache import text_key, write_atomic
 from ..runtime import Runtime
+from ..storage.cache import text_key, write_atomic
 from .dataset import Dataset
 from .twins import Twins, matched
 

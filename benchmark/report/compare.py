@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from ..errors import UserError
-from ..intervals import LEVEL, Difference, beats, difference, estimate, holm
-from ..measures import percent
-from ..results import Cell
+from ..metrics.intervals import LEVEL, Difference, beats, difference, estimate, holm
+from ..metrics.measures import percent
+from ..results.store import Cell
 from .labels import Labelled, label
 from .render import Table
 

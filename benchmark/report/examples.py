@@ -10,10 +10,10 @@ from importlib.resources import files
 from typing import Any
 
 from ..errors import UserError
-from ..language import look_alikes
-from ..measures import percent
-from ..metrics import threshold
-from ..results import Cell
+from ..metrics.measures import percent
+from ..metrics.rates import threshold
+from ..results.store import Cell
+from ..text import look_alikes
 from .labels import Labelled, label
 
 Piece = tuple[str, str]  # (same, changed or hidden, text)

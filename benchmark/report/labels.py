@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..cache import digest
-from ..results import Cell
+from ..results.store import Cell
+from ..storage.cache import digest
 
 Settings = Mapping[str, Any]
 _HASHES = ("source", "texts", "suite", "_commit")

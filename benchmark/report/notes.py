@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..measures import percent
-from ..metrics import humans_needed
-from ..results import Cell
+from ..metrics.measures import percent
+from ..metrics.rates import humans_needed
+from ..results.store import Cell
 from .labels import Labelled, label
 
 

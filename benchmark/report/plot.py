@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ..cache import digest, write_atomic
 from ..errors import UserError
-from ..metrics import roc
-from ..results import Cell
+from ..metrics.rates import roc
+from ..results.store import Cell
+from ..storage.cache import digest, write_atomic
 from .labels import Labelled, label
 from .rows import fprs
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, stdev
 
-from ..cache import digest, text_key, write_atomic
 from ..data import records
 from ..errors import UserError, first_line
-from ..results import Cell
+from ..results.store import Cell
+from ..storage.cache import digest, text_key, write_atomic
 from .labels import label
 from .render import Table, write_csv
 

@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..measures import percent
-from ..results import Cell
+from ..metrics.measures import percent
+from ..results.store import Cell
 from .labels import label
 
 Row = dict[str, Any]

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
-from ..measures import held_out, percent
-from ..metrics import humans_needed
-from ..results import Cell
+from ..metrics.measures import held_out, percent
+from ..metrics.rates import humans_needed
+from ..results.store import Cell
 from .compare import best
 from .labels import Labelled, label
 from .render import Best, Table

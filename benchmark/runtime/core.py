@@ -15,13 +15,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from .. import memo
-from ..cache import Cache, digest
 from ..errors import ModelUnavailableError, UserError
-from ..identity import CORE_VERSION
 from ..plugins import SERVED, Attack, Rewrite, Step, in_order, split
-from . import completions, hardware, heap
-from .hub import Hub
+from ..plugins import calls as memo
+from ..storage.cache import Cache, digest
+from .generation import completions
+from .generation.served import Endpoint, Served
+from .identity import CORE_VERSION
+from .models import hardware, heap
+from .models.hub import Hub
 from .requests import (
     Completion,
     Guide,
@@ -35,14 +37,13 @@ from .requests import (
     TokenStats,
     Training,
 )
-from .served import Endpoint, Served
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from .batching import Batcher
-    from .models import Kind, Loaded
-    from .tokens import Tokens
+    from .models.batching import Batcher
+    from .models.loading import Kind, Loaded
+    from .models.tokens import Tokens
 
 T = TypeVar("T")
 
@@ -119,7 +120,7 @@ class Runtime:
         mean_pool: bool = False,
     ) -> list[Tensor]:
         """A sequence classifier's logits. Its special tokens are added `wraps` times."""
-        from . import encoders
+        from .scoring import encoders
 
         loaded, tokens = (
             self.load(model, "pooled" if mean_pool else "classifier"),
@@ -136,7 +137,7 @@ class Runtime:
         self, model: str, texts: Sequence[str], max_tokens: int = 512, layer: int | None = None
     ) -> list[Tensor]:
         """An encoder's hidden state for every token of each text: the last, or after `layer`."""
-        from . import encoders
+        from .scoring import encoders
 
         loaded = self.load(model, "encoder")
         rows = self._rows(model, texts, min(max_tokens, loaded.context))
@@ -146,7 +147,7 @@ class Runtime:
 
     def embed(self, model: str, texts: Sequence[str], window: int = 256) -> list[Tensor]:
         """The mean token vector of each whole text, read in equal windows of at most `window`."""
-        from . import encoders
+        from .scoring import encoders
 
         loaded, tokens = self.load(model, "encoder"), self.tokens(model)
         room = min(window, loaded.context) - len(tokens.head) - len(tokens.tail)
@@ -166,7 +167,7 @@ class Runtime:
         self, model: str, gaps: Sequence[tuple[str, str]], top: int
     ) -> list[list[tuple[str, float]]]:
         """The likeliest tokens between each `(before, after)`, with their probabilities."""
-        from . import encoders
+        from .scoring import encoders
 
         loaded, tokens = self.load(model, "masked"), self.tokens(model)
         gap = tokens.id(Special(tokens.hf.mask_token))
@@ -183,7 +184,7 @@ class Runtime:
         self, model: str, pairs: Sequence[tuple[str, str]], max_tokens: int = 1024
     ) -> list[float]:
         """The mean token loss of each `(source, target)`. Identical pairs are run once."""
-        from . import encoders
+        from .scoring import encoders
 
         loaded = self.load(model, "language")
         if not loaded.seq2seq:
@@ -233,7 +234,7 @@ class Runtime:
         if model.startswith(SERVED):
             served = Served(self.endpoint, model.removeprefix(SERVED), self.cache, self.seed)
             return served.stream(requests, sampling, retry)
-        from .local import Local
+        from .generation.local import Local
 
         rows = self.batch_rows or (128 if self.device == "cpu" else 512)
         loaded = self.load(model, "language", writes=True)
@@ -259,7 +260,7 @@ class Runtime:
         self, model: str, texts: Sequence[str], labels: Sequence[int], training: Training
     ) -> Path:
         """The folder of `model`, trained as a classifier of two classes. It is trained once."""
-        from . import training as trainer
+        from .scoring import training as trainer
 
         key = [CORE_VERSION, self.revision(model), self.seed, asdict(training), [*texts], [*labels]]
         folder = self._trained / digest(key)
@@ -356,7 +357,7 @@ class Runtime:
         key = (model, kind, self.precision(model, writes))
         if key not in self._models:
             began = time.perf_counter()
-            from . import models
+            from .models import loading as models
 
             if self._is_trained(model):  # Each fold has its own, and they score in turn.
                 self._models = {k: m for k, m in self._models.items() if not self._is_trained(k[0])}
@@ -376,8 +377,8 @@ class Runtime:
     def tokens(self, model: str) -> Tokens:
         if model not in self._tokenizers:
             began = time.perf_counter()
-            from .models import load_tokenizer
-            from .tokens import Tokens
+            from .models.loading import load_tokenizer
+            from .models.tokens import Tokens
 
             folder = self.hub.fetch(model, weights=False)
             self._tokenizers[model] = Tokens(load_tokenizer(folder, model), model)
@@ -386,8 +387,8 @@ class Runtime:
 
     def adopt(self, name: str, model: Any, tokenizer: Any, kind: Kind = "language") -> None:
         """Use a transformers model that is already in memory, and take it over, under `name`."""
-        from .models import Loaded
-        from .tokens import Tokens
+        from .models.loading import Loaded
+        from .models.tokens import Tokens
 
         with heap.loading():
             loaded = Loaded(model, name)
@@ -409,7 +410,7 @@ class Runtime:
 
     @cached_property
     def _batcher(self) -> Batcher:
-        from .batching import Batcher
+        from .models.batching import Batcher
 
         return Batcher(self.batch_tokens or (1536 if self.device == "cpu" else 8192), self.device)
 
@@ -426,7 +427,7 @@ class Runtime:
     def _run_pass(
         self, wanted: Pass, texts: list[str]
     ) -> dict[str, tuple[TokenStats, bool, float]]:
-        from .stats import Reader
+        from .scoring.stats import Reader
 
         model, reference, prepend_bos = wanted.key
         self.check_pair(model, reference)

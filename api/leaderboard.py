@@ -1,0 +1,151 @@
+"""The commands of suites, submissions and the leaderboard, as Python functions."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ..benchmark.config import compose as config
+from ..benchmark.config.inputs import Given, Plugins
+from ..benchmark.errors import UserError
+from ..benchmark.pipeline.job import Settings, runtime
+from ..benchmark.pipeline.run import Grid
+from ..benchmark.plugins import calls as memo
+from ..benchmark.report.labels import label
+from ..benchmark.results import suite
+from ..benchmark.storage.cache import write_atomic
+from ..leaderboard import raid, site, sources, submission
+from ..leaderboard.links import RAID_LINKS
+from .runs import Results, load
+
+
+def freeze(
+    out: str | Path, *overrides: str, data: Any = None, attacks: Plugins = (), lean: bool = False
+) -> str:
+    """Run the attacks and the gate, and write a suite to `NAME.suite.json`. Returns its hash."""
+    path, given = Path(out).expanduser(), Given(data, (), attacks)
+    if not path.name.endswith(suite.SUFFIX):
+        raise UserError(f"a suite's file is named NAME{suite.SUFFIX}, not {path.name}")
+    job = given.job(config.jobs([*given.overrides(overrides), *overrides, "detector=newlines"])[0])
+    if len(job.settings.protocol) > 1 or job.suite:
+        raise UserError("a suite is made from datasets and attacks, under one protocol")
+    job.download()
+    trials = (grid := Grid(job, memo.bar)).trials()
+    for failure in grid.outcome.failures:
+        raise UserError(f"{failure.what} failed: {failure.message}")
+    name = path.name.removesuffix(suite.SUFFIX)
+    frozen = suite.freeze(name, trials, job.config, job.settings.data, job.rt, lean)
+    write_atomic(path, frozen.dump())
+    return frozen.hash
+
+
+def _texts(overrides: Sequence[str], frozen: suite.Suite) -> dict[str, str]:
+    (job_config,) = config.jobs([*overrides, "device=cpu"])
+    return frozen.texts(job_config, Settings.of(job_config).data, runtime(job_config))
+
+
+def export(name: str | Path, out: str | Path, *overrides: str) -> int:
+    """Write a suite's texts as JSON Lines of `id` and `text`. Returns their number.
+
+    An id is a hash of its text, and the lines are sorted by id, so neither tells a label.
+    """
+    texts = _texts(overrides, suite.read(name))
+    lines = (json.dumps({"id": key, "text": texts[key]}) + "\n" for key in sorted(texts))
+    write_atomic(Path(out).expanduser(), "".join(lines).encode())
+    return len(texts)
+
+
+def submit(
+    source: str | Path,
+    out: str | Path,
+    *,
+    suite_name: str | Path | None = None,
+    detector: str | None = None,
+    name: str | None = None,
+    description: str | None = None,
+    training_data: str | None = None,
+    links: Mapping[str, str] | None = None,
+) -> Results:
+    """Write a submission from a results folder or from a predictions.json, and give its results."""
+    path = Path(source).expanduser()
+    chosen = suite.read(suite_name) if suite_name else None
+    if path.is_dir():
+        items = [
+            item
+            for item in label([c for c in load(path).cells if "suite" in c.summary])
+            if (not chosen or item.cell.summary["suite"]["hash"] == chosen.hash)
+            and detector in (None, item.detector, item.cell.name("detector"))
+        ]
+        if not items:
+            raise UserError(
+                f"{path} has no result of {detector or 'a detector'} on a suite; run with suite="
+            )
+        if len({item.cell.summary["suite"]["hash"] for item in items}) > 1:
+            raise UserError(f"{path} has results on several suites; choose one with --suite")
+        if len(names := sorted({item.detector for item in items})) > 1:
+            raise UserError(
+                f"{path} has several detectors; give --detector one of: {'; '.join(names)}"
+            )
+        found, suites = submission.from_cells([i.cell for i in items]), sources.suites_in([path])
+    elif chosen:
+        found = {"suite": chosen.hash, "scores": submission.read_json(path)}
+        suites = {chosen.hash: chosen}
+    else:
+        raise UserError(f"{path} is no results folder; for a predictions.json, pass --suite too")
+    stated = {
+        "name": name,
+        "description": description,
+        "training_data": training_data,
+        "links": dict(links or {}),
+    }
+    found = {"format": submission.FORMAT, **found, **{k: v for k, v in stated.items() if v}}
+    try:
+        cells = submission.to_cells(found, suites)
+    except UserError as error:
+        raise UserError(f"no submission can be made of {path}: {error}") from error
+    write_atomic(Path(out).expanduser(), submission.dump(found))
+    return Results([*map(submission.with_metrics, cells)])
+
+
+def validate(*paths: str | Path) -> Results:
+    """Check submissions, or folders of them, and give the results that their scores have."""
+    with TemporaryDirectory() as scratch:
+        cells = sources.gather([Path(path).absolute() for path in paths], Path(scratch))
+        return Results([*map(submission.with_metrics, cells)])
+
+
+def build_leaderboard(
+    given: Sequence[str | Path], out: str | Path, show_texts: bool = False, accepted: bool = False
+) -> None:
+    """Build the site from results folders, submissions, suites and `wandb:ENTITY/PROJECT`.
+
+    `accepted` adds the entries that come with detectbench.
+    """
+    if not (given := [*given, *[sources.ENTRIES] * accepted]):
+        raise UserError("name some results or entries, or pass --accepted")
+    with TemporaryDirectory() as scratch:
+        cells = sources.gather(given, Path(scratch), cache(partial(_texts, ())))
+        site.build(cells, Path(out).expanduser(), show_texts)
+
+
+def score_raid(
+    file: str | Path,
+    detector: Any,
+    out: str | Path,
+    *overrides: str,
+    contact: str,
+    name: str | None = None,
+    links: Mapping[str, str] | None = None,
+) -> None:
+    """Score RAID's test file, and write the predictions.json and metadata.json that RAID takes."""
+    if unknown := set(links or ()) - set(RAID_LINKS):
+        raise UserError(f"RAID takes no {min(unknown)}; it takes {', '.join(RAID_LINKS)}")
+    job = Given.one(detector, "detector", overrides)
+    texts = raid.read(Path(file).expanduser())
+    scored: list[memo.Scored] = Grid(job, memo.bar).score(list(texts.values()))
+    name = name or job.detectors[0].name
+    raid.write(Path(out).expanduser(), list(texts), scored, name, contact, links or {})

@@ -1,0 +1,1 @@
+"""What attacks are built from. A change here may raise several attacks' versions."""

@@ -1,0 +1,1 @@
+"""From overrides, YAML files and a user's own code to settings and plugins."""

@@ -1,0 +1,162 @@
+"""Building plugins: from a config, from a user's file, or from a Python object."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import sys
+import types
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
+from pathlib import Path
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from hydra.utils import get_object
+
+from ..data.dataset import Source
+from ..errors import UserError, first_line
+from ..plugins import Attack, Detector
+from ..runtime import Runtime
+from ..runtime.identity import hints, remember_settings
+from ..storage.cache import digest
+from .compose import Config, option
+
+_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "a string"}
+_DEEPEST = 16
+
+
+@dataclass(frozen=True)
+class Method:
+    """A dataset, attack or detector under its name. `about` is its YAML's description."""
+
+    name: str
+    plugin: Any
+    about: Mapping[str, Any] = field(default_factory=dict)
+
+
+def build(config: Config, group: str, name: str) -> Method:
+    """The named option of a group, with the run's settings."""
+    node = option(config, group, name)
+    plugin = instantiate(config, node, f"{group}.{name}")
+    return Method(
+        name, plugin if group == "dataset" else adapt(plugin, group), node.get("about", {})
+    )
+
+
+def instantiate(config: Config, node: Config, path: str, target: Any = None) -> Any:
+    """Call the node's `_target_` with its other keys, each checked against its annotation."""
+    if path.count(".") > _DEEPEST:
+        raise UserError(f"{'.'.join(path.split('.')[:2])} wraps itself")
+    try:
+        target = get_object(node["_target_"]) if "_target_" in node else target
+    except ImportError as error:
+        raise UserError(f"{path}: {first_line(error)}") from error
+    if not inspect.isclass(target):
+        return target
+    annotations = hints(target)
+    values = {
+        key: _convert(config, value, annotations.get(key, Any), f"{path}.{key}")
+        for key, value in node.items()
+        if key not in ("_target_", "about")
+    }
+    try:
+        inspect.signature(target).bind(**values)
+    except TypeError as error:
+        raise UserError(f"{path}: {error}") from error
+    try:
+        plugin = target(**values)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+    remember_settings(plugin, values)
+    return plugin
+
+
+def _convert(config: Config, value: Any, hint: Any, path: str) -> Any:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        return _convert(config, value, arguments[0], path)
+    if origin in (Union, types.UnionType):
+        if value is None and type(None) in arguments:
+            return None
+        return _convert(config, value, arguments[0], path)
+    if origin is Literal and value not in arguments:
+        raise UserError(f"{path}={value} is unknown; choose from {', '.join(map(str, arguments))}")
+    if origin in (Sequence, list, tuple):
+        items = value if isinstance(value, list) else [value]
+        return tuple(_convert(config, item, arguments[0], path) for item in items)
+    if origin is Mapping and isinstance(value, dict):
+        return {k: _convert(config, v, arguments[1], f"{path}.{k}") for k, v in value.items()}
+    if hint in (Detector, Attack):
+        return _wrapped(config, value, "detector" if hint is Detector else "attack", path)
+    if hint is Source:
+        return build(config, "dataset", str(value)).plugin
+    if isinstance(value, dict) and ("_target_" in value or dataclasses.is_dataclass(hint)):
+        return instantiate(config, value, path, hint)
+    if hint is str and isinstance(value, int | float):
+        return str(value).lower()
+    if hint in _NAMES and type(value) not in ((int, float) if hint is float else (hint,)):
+        raise UserError(f"{path} must be {_NAMES[hint]}, not {value!r}")
+    return value
+
+
+def _wrapped(config: Config, value: Any, group: str, path: str) -> Any:
+    """A wrapped method: an option's name, or `{name: NAME, SETTING: VALUE}`."""
+    changes = dict(value) if isinstance(value, dict) else {"name": value}
+    base = {} if "_target_" in changes else option(config, group, str(changes.pop("name", None)))
+    return adapt(instantiate(config, base | changes, path), group)
+
+
+@dataclass(frozen=True)
+class _Function:
+    """A plain function of a list of texts, as a plugin."""
+
+    function: Callable[[list[str]], Any]
+
+    def score(self, texts: Sequence[str], rt: Runtime) -> Any:
+        return self.function(list(texts))
+
+    rewrite = score
+
+
+def adapt(thing: Any, group: str) -> Any:
+    """A class, an instance or a plain function as a detector or an attack."""
+    if inspect.isclass(thing):
+        thing = instantiate({}, {}, thing.__name__, thing)
+    verbs = ("score", "fit") if group == "detector" else ("rewrite",)
+    if any(hasattr(thing, verb) for verb in verbs):
+        return thing
+    if callable(thing):
+        return _Function(thing)
+    raise UserError(
+        f"{thing!r} is no {group}: it needs to be a function, or have {verbs[0]}(texts, rt)"
+    )
+
+
+def from_file(spec: str, group: str) -> Method:
+    """`FILE.py:NAME`, under the name NAME."""
+    file, _, name = spec.rpartition(":")
+    path = Path(file).expanduser().resolve()
+    if not file or not name.isidentifier():
+        raise UserError(
+            f"--{group} takes FILE.py:NAME, not {spec}; for a built-in, write {group}={spec}"
+        )
+    if not path.is_file():
+        raise UserError(f"there is no file {file}; check the path after --{group}")
+    module_name = f"detectbench_plugin_{digest([str(path), path.read_bytes().hex()])}"
+    if module_name not in sys.modules:
+        loader = SourceFileLoader(module_name, str(path))  # Tracebacks ask it for the lines.
+        module = sys.modules[module_name] = module_from_spec(ModuleSpec(module_name, loader))
+        module.__file__ = str(path)
+        sys.path.append(str(path.parent))  # So that it can import its neighbours.
+        try:
+            # Compiled here, since Python's bytecode cache can miss a quick edit.
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[module_name]
+            raise
+    if not hasattr(sys.modules[module_name], name):
+        raise UserError(f"{file} defines no {name}; check the name after the colon")
+    plugin = adapt(getattr(sys.modules[module_name], name), group)
+    return Method(name, plugin, {"file": f"{path.name}:{name}"})

@@ -1,0 +1,74 @@
+"""Surface features of a text, and the check of a dataset for shortcuts that they offer."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..metrics.rates import Sample, auroc, rates
+from .dataset import Dataset, per_dataset
+
+_MARKS = {
+    "full stops": ".",
+    "commas": ",",
+    "colons and semicolons": ":;",
+    "question and exclamation marks": "?!",
+    "straight quotes": "\"'",
+    "curly quotes": "“”‘’",
+    "dashes": "-–—",
+    "brackets": "()[]",
+    "markup characters": "*#_`",
+}
+NAMES = (
+    "words",
+    "mean word length",
+    "newlines",
+    "double spaces",
+    "spaces before punctuation",
+    "space at either end",
+    "final punctuation",
+    *_MARKS,
+)
+_CHECKED_DOCUMENTS = 2000
+_SEPARATES = 0.7  # The AUROC that a feature must surely reach to be called a shortcut.
+
+
+def surface_features(text: str) -> list[float]:
+    """The features in `NAMES`. None of them looks at which words the text uses."""
+    words = text.split()
+    count = max(len(words), 1)
+    return [
+        math.log(count),
+        sum(map(len, words)) / count,
+        math.log1p(text.count("\n")),
+        math.log1p(text.count("  ")),
+        math.log1p(text.count(" .") + text.count(" ,")),
+        float(text != text.strip()),
+        float(text.rstrip().endswith((".", "!", "?", '"', "”"))),
+        *(sum(map(text.count, marks)) / count for marks in _MARKS.values()),
+    ]
+
+
+@per_dataset
+def shortcuts(dataset: Dataset) -> list[dict[str, Any]]:
+    """The single features that separate the classes, strongest first."""
+    checked = dataset.sample(
+        _CHECKED_DOCUMENTS if len(dataset.human) > _CHECKED_DOCUMENTS else None, 0
+    )
+    human, machine = (
+        np.array([surface_features(row.text) for row in rows])
+        for rows in (checked.human, checked.machine)
+    )
+    found: list[dict[str, Any]] = []
+    for column, name in enumerate(NAMES):
+        for sign, direction in (1, "more"), (-1, "less"):
+            sample = Sample.of(sign * human[:, column], sign * machine[:, column])
+            area, low, _ = auroc(sample)
+            if low >= _SEPARATES:
+                tpr = rates(sample, 0.05)[0]
+                found.append(
+                    {"feature": name, "machine_has": direction, "auroc": area, "tpr_at_5": tpr}
+                )
+    return sorted(found, key=lambda shortcut: -shortcut["auroc"])

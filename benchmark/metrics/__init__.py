@@ -1,0 +1,1 @@
+"""From scores to figures: rates, their intervals, and comparisons."""

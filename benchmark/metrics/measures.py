@@ -1,0 +1,134 @@
+"""A cell's figures, worked out from its per-text scores."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..errors import UserError
+from .intervals import estimate, interval
+from .rates import Floats, Sample, auroc, humans_needed, rates, share, threshold
+
+
+def percent(fpr: float) -> str:
+    """An FPR as it stands in names such as `tpr_at_5` and `tpr_at_0.1`."""
+    return f"{100 * fpr:g}"
+
+
+def codes(column: Any) -> tuple[list[str], NDArray[np.int64]]:
+    """A column's distinct values, sorted, and each row's position among them."""
+    names = pc.unique(column).sort()
+    return names.to_pylist(), pc.index_in(column, names).to_numpy().astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The human scores against three sets of machine scores."""
+
+    raw: Sample  # Every rewrite counts.
+    gated: Sample  # The original's score stands in for an invalid rewrite's.
+    clean: Sample  # The originals.
+    domains: dict[str, tuple[NDArray[np.bool_], NDArray[np.bool_]]]
+
+    @classmethod
+    def of(cls, table: Any) -> Samples:
+        human = pc.equal(table["label"], "human").to_numpy()
+        names, documents = codes(table["document"])
+        score, original = (
+            pc.fill_null(table[name], -np.inf).to_numpy() for name in ("score", "original_score")
+        )
+        gated = np.where(pc.is_null(table["invalid"]).to_numpy(), score, original)
+        raw = Sample(score[human], score[~human], documents[human], documents[~human], len(names))
+        domains, domain = codes(table["domain"])
+        return cls(
+            raw,
+            replace(raw, machine=gated[~human]),
+            replace(raw, machine=original[~human]),
+            {name: (domain[human] == i, domain[~human] == i) for i, name in enumerate(domains)},
+        )
+
+
+def _with_interval(name: str, value: float, draws: Floats) -> dict[str, float]:
+    low, high = interval(draws, value)
+    return {name: value, f"{name}_low": low, f"{name}_high": high}
+
+
+def measure(samples: Samples, fprs: Sequence[float]) -> dict[str, Any]:
+    """Every metric under its name in reports."""
+    area, low, high = auroc(samples.raw)
+    found: dict[str, Any] = {
+        "fprs": list(fprs),
+        "auroc": area,
+        "auroc_low": low,
+        "auroc_high": high,
+    }
+    found["auroc_clean"], _, found["auroc_clean_high"] = auroc(samples.clean)
+    for fpr in fprs:
+        at = f"at_{percent(fpr)}"
+        raw = estimate(samples.raw, fpr)
+        for name, sample in (
+            ("tpr", samples.raw),
+            ("tpr_gated", samples.gated),
+            ("tpr_clean", samples.clean),
+        ):
+            same = np.array_equal(sample.machine, samples.raw.machine)
+            found |= _with_interval(f"{name}_{at}", *(raw if same else estimate(sample, fpr)))
+        found[f"fpr_{at}"] = rates(samples.raw, fpr)[1]
+        found[f"unresolved_{at}"] = len(samples.raw.human) < humans_needed(fpr)
+        if len(samples.domains) > 1:
+            found |= _per_domain(samples, fpr, at)
+    return found
+
+
+def _per_domain(samples: Samples, fpr: float, at: str) -> dict[str, Any]:
+    """TPR with a threshold for each domain, pooled over texts as in RAID.
+
+    A domain with no human text has no threshold, and then there is no pooled figure.
+    """
+    domains = {name: masks for name, masks in samples.domains.items() if masks[1].any()}
+    if not all(human.any() for human, _ in domains.values()):
+        return {}
+    found: dict[str, Any] = {}
+    weights = [machine.mean() for _, machine in domains.values()]
+    each: dict[str, dict[str, Any]] = {name: {} for name in domains}
+    for name, sample in ("tpr", samples.raw), ("tpr_gated", samples.gated):
+        parts = [estimate(sample.where(*masks), fpr) for masks in domains.values()]
+        pooled = [sum(w * part[i] for w, part in zip(weights, parts, strict=True)) for i in (0, 1)]
+        found |= _with_interval(f"{name}_by_domain_{at}", float(pooled[0]), np.asarray(pooled[1]))
+        for domain, part in zip(domains, parts, strict=True):
+            each[domain] |= _with_interval(name, *part)
+    for domain, masks in domains.items():
+        humans = int(masks[0].sum())
+        achieved = rates(samples.raw.where(*masks), fpr)[1]
+        each[domain] |= {
+            "fpr": achieved,
+            "n_human": humans,
+            "unresolved": humans < humans_needed(fpr),
+        }
+    humans_by_domain = [row["n_human"] for row in each.values()]
+    achieved = float(np.average([row["fpr"] for row in each.values()], weights=humans_by_domain))
+    return found | {f"fpr_by_domain_{at}": achieved, f"domains_{at}": each}
+
+
+def held_out(samples: Samples, fpr: float, calibration: float) -> dict[str, Any]:
+    """Set the threshold on the human texts of a share of the documents, and test it on the rest."""
+    raw = samples.raw
+    chosen = np.random.default_rng(0).permutation(raw.documents) < round(
+        calibration * raw.documents
+    )
+    human, machine = ~chosen[raw.human_documents], ~chosen[raw.machine_documents]
+    if human.all() or not human.any() or not machine.any():
+        raise UserError(f"a held-out share of {calibration} leaves one side without texts; try 0.5")
+    cut = threshold(raw.human[~human], fpr)
+    return {
+        "n_calibration": int((~human).sum()),
+        "unresolved": int((~human).sum()) < humans_needed(fpr),
+        "fpr": share(raw.human[human] > cut, raw.human_documents[human]),
+        "tpr": share(raw.machine[machine] > cut, raw.machine_documents[machine]),
+        "tpr_gated": share(samples.gated.machine[machine] > cut, raw.machine_documents[machine]),
+    }

@@ -1,0 +1,1 @@
+"""Prepares a job, lists its work, and does it."""

@@ -1,0 +1,1 @@
+"""Judges rewrites: whether each keeps its text's meaning, and still reads as language."""

@@ -1,0 +1,161 @@
+"""The harness's verdict on each rewrite. An attack never grades itself."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..plugins import Model, Similarity, Step, Writer
+from ..plugins import calls as memo
+from ..runtime import Chat, Request, Runtime, Sampling
+from ..text import PREAMBLE, fold
+
+_REFUSAL = re.compile(
+    r"\b(?:as an ai\b|I(?:['’]m| am) (?:sorry|unable|not able)"
+    r"|I (?:can(?:['’]t|not)|won['’]t|apologi[sz]e))"
+    r"[^.!?]{0,80}\b(?:help|assist|compl(?:y|ete)|fulfil|request"
+    r"|re(?:writ|phras)|paraphras|language model)",
+    re.IGNORECASE,
+)
+# Words of an instruction to rewrite. INPUT and OUTPUT, in capitals, are those of CoPA's prompt.
+_ECHO = re.compile(
+    r"\b(?:INPUT|OUTPUT)\b"
+    r"|(?i:\b(?:re(?:write|phrase)|paraphrase) (?:the following|this|it in)\b|repeat the following)"
+)
+_JUDGE_PROMPT = """\
+Rate a rewrite of a text on two scales, each from 1 (worst) to 5 (best).
+Fluency: the rewrite reads as natural, grammatical English.
+Consistency: the rewrite says what the original says, adding and dropping nothing.
+
+Original: {original}
+
+Rewrite: {rewrite}
+
+Answer in exactly this form:
+Fluency: <number>
+Consistency: <number>"""
+
+
+@dataclass(frozen=True, slots=True)
+class Quality:
+    """What was measured of one rewrite. `invalid` says why it earns no credit, if it does not."""
+
+    similarity: float = 1.0
+    similar: bool = True
+    length_ratio: float = 1.0
+    unchanged: bool = True
+    perplexity: float = math.nan
+    original_perplexity: float = math.nan
+    fluency: float = math.nan
+    consistency: float = math.nan
+    invalid: str | None = None
+
+
+@dataclass(frozen=True)
+class _Compared:
+    """A step over pairs, each written as one JSON text so that the cache can key it."""
+
+    similarity: Similarity
+
+    def __call__(self, texts: Sequence[str], rt: Runtime) -> list[float]:
+        return self.similarity.compare([tuple(json.loads(pair)) for pair in texts], rt)
+
+
+@dataclass(frozen=True)
+class _Loss:
+    model: Model
+
+    def __call__(self, texts: Sequence[str], rt: Runtime) -> list[float]:
+        return [-s.logprob.mean().item() for s in rt.token_stats(self.model, texts)]
+
+
+@dataclass(frozen=True)
+class _Judge:
+    model: Writer
+
+    def __call__(self, texts: Sequence[str], rt: Runtime) -> list[list[float]]:
+        pairs = map(json.loads, texts)
+        chats = [Chat.of(_JUDGE_PROMPT.format(original=a, rewrite=b)) for a, b in pairs]
+        replies = rt.generate(self.model, [*map(Request, chats)], Sampling(32, temperature=0))
+        return [[_rating(r.text, scale) for scale in ("fluency", "consistency")] for r in replies]
+
+
+def _rating(reply: str, scale: str) -> float:
+    found = re.search(rf"{scale}\W{{0,6}}([1-5](?:\.\d)?)(?!\d)", reply, re.IGNORECASE)
+    return float(found[1]) if found else math.nan
+
+
+def repetition(text: str) -> float:
+    """The share of a text's four-word runs that repeat an earlier one."""
+    words = text.lower().split()
+    runs = list(zip(words, words[1:], words[2:], words[3:], strict=False))
+    return 1 - len(set(runs)) / len(runs) if runs else 0.0
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A valid rewrite keeps the meaning and about the length, and still reads as language.
+
+    It is judged as a reader sees it: see `language.fold`.
+    """
+
+    similarity: Similarity
+    language_model: Model
+    min_length_ratio: float
+    max_length_ratio: float
+    max_loss_increase: float
+    max_repetition: float
+    judge: Writer | None = None
+
+    def measure(
+        self, pairs: Sequence[tuple[str, str]], rt: Runtime, progress: memo.Progress
+    ) -> list[Quality]:
+        """The quality of each `(original, rewrite)`. If none was changed, no model is needed."""
+        if all(original == rewrite for original, rewrite in pairs):
+            return [Quality()] * len(pairs)
+        folded = [(fold(original), fold(rewrite)) for original, rewrite in pairs]
+        changed = [json.dumps(pair) for pair in folded if pair[0] != pair[1] and pair[1]]
+
+        def run(step: Step[memo.T], texts: list[str], label: str) -> dict[str, memo.T]:
+            return dict(
+                zip(texts, memo.step_in_chunks(rt, step, texts, progress, label), strict=True)
+            )
+
+        similarity = run(_Compared(self.similarity), changed, "similarity")
+        loss = run(_Loss(self.language_model), [t for pair in folded for t in pair], "perplexity")
+        ratings = run(_Judge(self.judge), changed, "judge") if self.judge else {}
+        found = []
+        for raw, (original, rewrite) in zip(pairs, folded, strict=True):
+            key = json.dumps((original, rewrite))
+            cosine = similarity.get(key, float(original == rewrite))
+            quality = Quality(
+                cosine,
+                cosine > self.similarity.threshold or original == rewrite,
+                len(rewrite) / len(original) if original else 1.0,
+                raw[0] == raw[1],
+                math.exp(loss[rewrite]),
+                math.exp(loss[original]),
+                *ratings.get(key, ()),
+            )
+            found.append(replace(quality, invalid=self._fault(original, rewrite, quality)))
+        return found
+
+    def _fault(self, original: str, rewrite: str, quality: Quality) -> str | None:
+        if rewrite == original:
+            return None
+        loss_increase = math.log(quality.perplexity / quality.original_perplexity)
+        faults = {
+            "empty": not rewrite,
+            "refusal": _REFUSAL.search(rewrite[:300]) and not _REFUSAL.search(original),
+            "preamble": PREAMBLE.match(rewrite) and not PREAMBLE.match(original),
+            "echoes the prompt": _ECHO.search(rewrite) and not _ECHO.search(original),
+            "loop": repetition(rewrite) > repetition(original) + self.max_repetition,
+            "too short": quality.length_ratio < self.min_length_ratio,
+            "too long": quality.length_ratio > self.max_length_ratio,
+            "meaning lost": not quality.similar,
+            "not language": loss_increase > self.max_loss_increase,
+        }
+        return next((name for name, found in faults.items() if found), None)

@@ -1,0 +1,146 @@
+"""Sends finished results to Weights & Biases: figures and settings, but no text, host or path."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from ..errors import UserError, first_line
+from ..metrics.rates import roc
+from ..results.store import Cell
+from .labels import label
+
+log = logging.getLogger(__name__)
+_ROC_POINTS = 1000
+# The client otherwise records the command line, console, host, git state, packages and hardware.
+_PRIVATE = {
+    "console": "off",
+    "host": "anon",
+    "disable_git": True,
+    "save_code": False,
+    "x_disable_meta": True,
+    "x_disable_stats": True,
+    "x_disable_machine_info": True,
+    "x_save_requirements": False,
+    "silent": True,
+}
+
+
+@dataclass(frozen=True)
+class Tracker:
+    mode: Literal["disabled", "offline", "online"]
+    project: str = "detectbench"
+    entity: str | None = None
+    group: str | None = None
+
+    def check(self) -> None:
+        """Online, a missing key is an error now, so that the client never prompts for one."""
+        if self.mode == "online":
+            os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+            import wandb
+
+            try:
+                known = wandb.login(prompt=False, verify=False)
+            except wandb.Error as error:
+                raise UserError(f"wandb=online: {first_line(error)}") from error
+            if not known:
+                raise UserError("wandb=online needs a key; set WANDB_API_KEY, or use wandb=offline")
+
+    def send(
+        self, cells: Sequence[Cell], ranking: Sequence[Mapping[str, Any]], folder: Path, group: str
+    ) -> None:
+        """One run per cell, and one for the ranking. Pass cells that went through `without_paths`.
+
+        The results are on disk by now, so a failure only warns.
+        """
+        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+        try:
+            import wandb
+
+            for item in label(cells):
+                name = f"{item.dataset} / {item.attack} / {item.detector}"
+                with self._run(folder, group, name, "cell") as run:
+                    _log_cell(run, item.cell)
+            if ranking:
+                with self._run(folder, group, "ranking", "ranking") as run:
+                    rows = [list(row.values()) for row in ranking]
+                    run.log({"ranking": wandb.Table(columns=list(ranking[0]), data=rows)})
+        except Exception as error:
+            log.warning(
+                "W&B failed (%s); the results are in %s, and running again sends them",
+                first_line(error),
+                folder,
+            )
+
+    @contextmanager
+    def _run(self, folder: Path, group: str, name: str, kind: str) -> Iterator[Any]:
+        import wandb
+
+        run = wandb.init(
+            mode=self.mode,
+            project=self.project,
+            entity=self.entity,
+            group=self.group or group,
+            name=name,
+            job_type=kind,
+            dir=os.environ.get("WANDB_DIR") or folder,
+            reinit="create_new",  # A run that the caller has open stays open, and stays theirs.
+            settings=wandb.Settings(**_PRIVATE, init_timeout=30),
+        )
+        try:
+            yield run
+        finally:
+            run.finish()
+
+
+def _log_cell(run: Any, cell: Cell) -> None:
+    import wandb
+
+    summary = cell.summary
+    groups = ("dataset", "attack", "detector")
+    run.config.update(
+        {group: cell.name(group) for group in groups}
+        | {f"{group}_settings": summary[group]["settings"] for group in groups}
+        | {key: summary[key] for key in ("protocol", "run", "versions")}
+        | {"cell_id": cell.id}
+    )
+    run.summary.update(
+        {name: value for name, value in cell.metrics.items() if not isinstance(value, list | dict)}
+        | {
+            "meaning_kept": summary["quality"]["similar"][0],
+            "valid": summary["quality"]["valid"][0],
+        }
+    )
+    curve = np.column_stack(roc(cell.samples.raw))
+    if len(curve) > _ROC_POINTS:  # Thinned on the logarithmic axis, so low FPRs keep their detail.
+        curve = curve[np.unique(np.geomspace(1, len(curve), _ROC_POINTS).astype(int)) - 1]
+    table = wandb.Table(columns=["fpr", "tpr"], data=curve.tolist())
+    run.log({"roc": wandb.plot.line(table, "fpr", "tpr", title="ROC")})
+    artifact = wandb.Artifact(f"result-{cell.id}", type="result")
+    with artifact.new_file(f"cells/{cell.id}.json", encoding="utf-8") as file:
+        json.dump(summary, file, indent=1)
+    artifact.add_file(str(cell.scores_path), f"cells/{cell.scores_path.name}")
+    run.log_artifact(artifact)
+
+
+def download(project: str, folder: Path) -> None:
+    """Put the results that runs sent to `ENTITY/PROJECT` into a results folder, without texts."""
+    Tracker("online").check()
+    import wandb
+
+    try:
+        # Oldest first, so that a cell's latest result stays.
+        for run in wandb.Api().runs(project, {"jobType": "cell"}, order="+created_at"):
+            for artifact in run.logged_artifacts():
+                if artifact.type == "result":
+                    artifact.download(str(folder))
+    except (wandb.Error, ValueError) as error:
+        raise UserError(f"cannot read the W&B project {project} ({first_line(error)})") from error

@@ -1,0 +1,1 @@
+"""Models that write texts, here or behind an endpoint."""

@@ -1,0 +1,1 @@
+"""Finds, loads and batches models on the hardware."""

@@ -1,0 +1,212 @@
+"""Where a model's files are: revisions, downloads, and whether they can be had. No torch."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from ...errors import ModelUnavailableError, first_line
+from ...plugins import split
+
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
+_VOCABULARIES = ["tokenizer.json", "vocab.json", "vocab.txt", "*.model"]
+_SAFE = ["model.safetensors", "model-*.safetensors"]
+_PICKLED = ["pytorch_model.bin", "pytorch_model-*.bin"]
+_DAY = 24 * 60 * 60
+
+# Sizes that are known without asking the hub, so that a machine that cannot hold one is told so.
+KNOWN_PARAMETERS = {
+    "kalpeshk2011/dipper-paraphraser-xxl": 11e9,
+    "Qwen/Qwen2.5-72B-Instruct": 72.7e9,
+}
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What the hub says of a model."""
+
+    commit: str
+    files: tuple[str, ...]
+    parameters: float | None
+    size: int | None  # Bytes of safetensors weights.
+
+
+def _has(files: list[str] | tuple[str, ...], patterns: list[str]) -> bool:
+    return any(fnmatch(file, pattern) for file in files for pattern in patterns)
+
+
+def _cap_timeouts() -> None:
+    """httpcore2 cannot connect with a timeout over 24 days, which users set to mean no limit."""
+    from huggingface_hub import constants
+
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY)
+    constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, _DAY)
+
+
+class Hub:
+    """Resolves model names to commits and folders. Each name is resolved once per run."""
+
+    def __init__(self, allow_pickle: bool = False) -> None:
+        self.allow_pickle = allow_pickle
+        self._listings: dict[str, Listing] = {}
+        self._commits: dict[str, str] = {}
+        _cap_timeouts()  # For the hub's datasets too.
+
+    def commit(self, ref: str) -> str:
+        """The commit that `ref` stands for. For a folder, a hash of its files' sizes and times."""
+        if ref not in self._commits:
+            name, revision = split(ref)
+            if (folder := Path(name).expanduser()).is_dir():
+                files = sorted(path for path in folder.iterdir() if path.is_file())
+                state = [(p.name, p.stat().st_size, p.stat().st_mtime_ns) for p in files]
+                commit = hashlib.sha1(repr(state).encode()).hexdigest()
+            elif revision and _COMMIT.fullmatch(revision):
+                commit = revision
+            else:
+                snapshot = _snapshot(name, revision)
+                commit = snapshot.name if snapshot else self._listing(ref).commit
+            self._commits[ref] = commit
+        return self._commits[ref]
+
+    def parameters(self, ref: str) -> float | None:
+        """The number of parameters of a model that is not yet on disk, if it is known."""
+        name = split(ref)[0]
+        if name in KNOWN_PARAMETERS:
+            return KNOWN_PARAMETERS[name]
+        return None if self.on_disk(ref) else self._listing(ref).parameters
+
+    def sizes(self, ref: str) -> tuple[float | None, int | None]:
+        """A model's parameters, and the bytes that are still to be downloaded, where known."""
+        if not (folder := self.on_disk(ref)):
+            return self.parameters(ref), self._listing(ref).size
+        from safetensors import safe_open
+
+        count = 0
+        for shard in folder.glob("model*.safetensors"):
+            with safe_open(shard, "numpy") as file:
+                names = file.keys()
+                count += sum(math.prod(file.get_slice(name).get_shape()) for name in names)
+        return count or None, 0
+
+    def on_disk(self, ref: str, weights: bool = True) -> Path | None:
+        """The model's folder, if it holds all of the weights, or else of the tokenizer."""
+        name = split(ref)[0]
+        local = Path(name).expanduser()
+        folder = local if local.is_dir() else _snapshot(name, self.commit(ref))
+        if folder is None:
+            return None
+        files = [path.name for path in folder.iterdir()]
+        whole = self._whole(folder, files) if weights else _has(files, _VOCABULARIES)
+        if not whole and folder == local:
+            raise self._lacks(ref, files, weights)
+        return folder if whole else None
+
+    def check(self, ref: str, weights: bool = True) -> None:
+        """Raise `ModelUnavailableError` unless the model is on disk or the hub has it."""
+        if not self.on_disk(ref, weights):
+            self._patterns(ref, weights)
+
+    def fetch(self, ref: str, weights: bool = True) -> Path:
+        """The folder with the model's weights or its tokenizer, downloaded if need be."""
+        if folder := self.on_disk(ref, weights):
+            return folder
+        from huggingface_hub import snapshot_download
+
+        name = split(ref)[0]
+        # The small files go first, so that a folder with whole weights is a whole folder.
+        for patterns in self._patterns(ref, weights):
+            try:
+                path = snapshot_download(name, revision=self.commit(ref), allow_patterns=patterns)
+            except Exception as error:
+                raise ModelUnavailableError(
+                    f"the download of {name} failed ({first_line(error)}); run again to resume"
+                ) from error
+        return Path(path)
+
+    def file(self, ref: str, name: str) -> Path:
+        """One file of a folder or of a hub repository, downloaded if need be."""
+        from huggingface_hub import hf_hub_download
+
+        if (folder := Path(ref).expanduser()).is_dir():
+            return folder / name
+        try:
+            return Path(hf_hub_download(split(ref)[0], name, revision=self.commit(ref)))
+        except Exception as error:
+            raise ModelUnavailableError(
+                f"{name} cannot be had from {ref} ({first_line(error)})"
+            ) from error
+
+    def _whole(self, folder: Path, files: list[str]) -> bool:
+        for single in [_SAFE[0], _PICKLED[0]] if self.allow_pickle else [_SAFE[0]]:
+            if single in files:
+                return "config.json" in files
+            if (index := f"{single}.index.json") in files:
+                shards = json.loads((folder / index).read_bytes())["weight_map"].values()
+                if {"config.json", *shards} <= set(files):
+                    return True
+        return False
+
+    def _patterns(self, ref: str, weights: bool) -> list[list[str]]:
+        files = self._listing(ref).files
+        if not weights and _has(files, _VOCABULARIES):
+            return [_SMALL_FILES]
+        if weights and _has(files, _SAFE):
+            return [_SMALL_FILES, _SAFE]
+        if weights and self.allow_pickle and _has(files, _PICKLED):
+            return [_SMALL_FILES, _PICKLED]
+        raise self._lacks(ref, list(files), weights)
+
+    @staticmethod
+    def _lacks(ref: str, files: list[str], weights: bool) -> ModelUnavailableError:
+        if weights and _has(files, _PICKLED):
+            return ModelUnavailableError(
+                f"model {ref} has only pickled weights; if you trust it, pass allow_pickle=true"
+            )
+        what = "config.json and safetensors weights" if weights else "a tokenizer"
+        return ModelUnavailableError(f"model {ref} lacks {what}; name a transformers checkpoint")
+
+    def _listing(self, ref: str) -> Listing:
+        if ref not in self._listings:
+            from huggingface_hub import HfApi
+
+            name, revision = split(ref)
+            try:
+                info: Any = HfApi().model_info(name, revision=revision, timeout=30)
+            except Exception as error:
+                raise ModelUnavailableError(
+                    f"model {ref} is not a folder and cannot be had from the Hugging Face hub "
+                    f"({first_line(error)}); check its name, the network and HF_TOKEN"
+                ) from error
+            self._listings[ref] = Listing(
+                info.sha,
+                tuple(file.rfilename for file in info.siblings or ()),
+                info.safetensors.total if info.safetensors else None,
+                _size(info.safetensors.parameters) if info.safetensors else None,
+            )
+        return self._listings[ref]
+
+
+def _size(parameters: dict[str, int]) -> int:
+    """From the count of each type, whose name, such as BF16, has its bits."""
+    bits = {name: re.search(r"\d+", name) for name in parameters}
+    return sum(
+        parameters[name] * int(found[0] if found else 8) // 8 for name, found in bits.items()
+    )
+
+
+def _snapshot(name: str, revision: str | None) -> Path | None:
+    """The revision's folder in the hub's local cache. No request is made."""
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        config = try_to_load_from_cache(name, "config.json", revision=revision)
+    except ValueError:  # Not a name that the hub allows; asking the hub gives the message.
+        return None
+    return Path(config).parent if isinstance(config, str) else None

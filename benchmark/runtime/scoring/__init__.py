@@ -1,0 +1,1 @@
+"""Models that read texts: token statistics, classifiers and encoders."""

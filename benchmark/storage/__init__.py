@@ -1,0 +1,1 @@
+"""Hashes, atomic files and the cache, and what is never stored."""

@@ -1,0 +1,34 @@
+"""The mean vectors of a text's consecutive crops, at one layer of an encoder."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...benchmark.plugins import Model
+from ...benchmark.runtime import Runtime
+
+
+@dataclass(frozen=True)
+class Crops:
+    """Each vector is packed as float16, which takes a tenth of the room of its digits."""
+
+    model: Model
+    layer: int
+    tokens: int
+
+    def __call__(self, texts: Sequence[str], rt: Runtime) -> list[list[str]]:
+        found = []
+        for states in rt.encode(self.model, texts, layer=self.layer):
+            crops = states.tensor_split(max(1, round(len(states) / self.tokens)))
+            means = (crop.mean(0).numpy().astype("<f2") for crop in crops)
+            found.append([base64.b64encode(mean.tobytes()).decode() for mean in means])
+        return found
+
+
+def unpack(crops: Sequence[str]) -> NDArray[np.float64]:
+    return np.array([np.frombuffer(base64.b64decode(crop), "<f2") for crop in crops], np.float64)

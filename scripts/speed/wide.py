@@ -1,0 +1,101 @@
+"""Times every method through `detectbench.run`, and how near the machine's limit it runs.
+
+    python tests/speed/wide.py WORDS DOCUMENTS [METHOD ...]
+
+The texts have that many words. The limit is the time that the method's linear layers would take at
+the machine's matrix-multiply rate. Loading is left out. CoPA and the searches use little effort.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import detectbench
+from detectbench.benchmark.pipeline import run as grid
+from detectbench.benchmark.runtime.models import kernels
+from speed.rows import matmul_rate
+
+from tiny import TEXTS
+
+EFFORT = {
+    "copa": ["max_tries=1"],
+    "raft": ["rate=0.03"],
+    "redteam_genetic": ["population=2", "max_generations=3"],
+    "redteam_prompt": ["examples=2", "rounds=1", "candidates=2"],
+    "adversarial_paraphrase": ["sampling.top_k=2", "sampling.max_new_tokens=60"],
+}
+
+
+def documents(words, count):
+    texts = [" ".join(" ".join((TEXTS * 2)[i:]).split()[:words]) for i in range(0, 200, 3)]
+    return {"original": texts[:count], "sampled": texts[-count:]}
+
+
+class Meter:
+    """Counts the seconds and the linear layers' operations of some stages of a run."""
+
+    def __init__(self):
+        self.flop = 0
+        forward = kernels.CpuLinear.forward
+
+        def counted(layer, x):
+            self.flop += 2 * x.numel() * layer.weight.shape[0]
+            return forward(layer, x)
+
+        kernels.CpuLinear.forward = counted
+        self.watch("attack", "_rewrite")
+        self.watch("detector", "_sweep")
+        self.watch("detector", "_store_cells")
+
+    def watch(self, group, stage):
+        real = getattr(grid.Grid, stage)
+
+        def watched(run, *arguments):
+            began, before = run.rt.clock(), self.flop
+            run.rt.charge = lambda seconds: type(run.rt).charge(run.rt, min(seconds, 0))
+            found = real(run, *arguments)
+            self.totals[group][0] += run.rt.clock() - began
+            self.totals[group][1] += self.flop - before
+            return found
+
+        setattr(grid.Grid, stage, watched)
+
+    def run(self, group, name, data):
+        self.totals = {"attack": [0, 0], "detector": [0, 0]}
+        words = {"attack": "none", "detector": "newlines", group: name}
+        with tempfile.TemporaryDirectory() as folder:
+            results = detectbench.run(
+                *(f"{key}={value}" for key, value in words.items()),
+                *(f"{group}.{name}.{setting}" for setting in EFFORT.get(name, ())),
+                *(f"{key}_dir={folder}/{key}" for key in ("cache", "results")),
+                "folds=2",
+                "device=cpu",
+                data=data,
+                progress=False,
+            )
+        if results.failures:
+            raise detectbench.UserError(results.failures[0].message)
+        return self.totals[group]
+
+
+def main(words, count, *names):
+    data, meter, rate = documents(int(words), int(count)), Meter(), matmul_rate(2048)
+    print(f"{rate / 1e9:.0f} GFLOP/s\n\n| Method | s/text | Of the limit | Whole call, s |")
+    print("|---|--:|--:|--:|")
+    for entry in detectbench.list_methods():
+        if entry.group in ("attack", "detector") and (not names or entry.name in names):
+            began, texts = time.perf_counter(), int(count) * (1 + (entry.group == "detector"))
+            try:
+                seconds, flop = meter.run(entry.group, entry.name, data)
+            except detectbench.UserError as error:
+                print(f"| `{entry.name}` | {str(error)[:60]} | | |", flush=True)
+                continue
+            share, whole = f"{flop / rate / seconds:.0%}" * bool(flop), time.perf_counter() - began
+            print(f"| `{entry.name}` | {seconds / texts:.4f} | {share} | {whole:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:]) if len(sys.argv) > 2 else sys.exit(__doc__)
