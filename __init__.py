@@ -3,16 +3,23 @@
 The public names are imported on first use, so that the command line starts quickly.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from .api.leaderboard import build_leaderboard, export, freeze, score_raid, submit, validate
-    from .api.runs import Results, build_dataset, check, load, plan, run, train
-    from .benchmark.config.catalogue import entries as list_methods
-    from .benchmark.errors import UserError
-    from .benchmark.plugins import Attack, Detector, LocalWriter, Model, Rewrite, Unscorable, Writer
-    from .benchmark.runtime import Chat, Pass, Request, Runtime, Sampling
+lazy from .api.cache import clear_cache, list_cache
+lazy from .api.leaderboard import build_leaderboard, export, freeze, score_raid, submit, validate
+lazy from .api.methods import build_dataset, check, train
+lazy from .api.results import Results, load
+lazy from .api.runs import plan, run
+lazy from .benchmark.config.catalogue import entries as list_methods
+lazy from .benchmark.errors import UserError
+lazy from .benchmark.plugins import (
+    Attack,
+    Detector,
+    LocalWriter,
+    Model,
+    Rewrite,
+    Unscorable,
+    Writer,
+)
+lazy from .benchmark.runtime import Chat, Pass, Request, Runtime, Sampling
 
 __all__ = [
     "Attack",
@@ -32,8 +39,10 @@ __all__ = [
     "build_dataset",
     "build_leaderboard",
     "check",
+    "clear_cache",
     "export",
     "freeze",
+    "list_cache",
     "list_methods",
     "load",
     "plan",
@@ -43,16 +52,3 @@ __all__ = [
     "train",
     "validate",
 ]
-
-
-_MODULES = ".benchmark.errors", ".benchmark.plugins", ".benchmark.runtime", ".api", ".sharing"
-
-
-def __getattr__(name: str) -> Any:
-    if name == "list_methods":
-        return import_module(".benchmark.catalogue", __name__).entries
-    if name in __all__:
-        for module in _MODULES:
-            if found := getattr(import_module(module, __name__), name, None):
-                return found
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,51 +1,59 @@
 """The commands of suites, submissions and the leaderboard, as Python functions."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..benchmark.config import compose as config
-from ..benchmark.config.inputs import Given, Plugins
+from ..benchmark.config.compose import jobs
+from ..benchmark.config.inputs import Plugins, UserInputs
+from ..benchmark.config.settings import Settings, runtime
 from ..benchmark.errors import UserError
-from ..benchmark.pipeline.job import Settings, runtime
-from ..benchmark.pipeline.run import Grid
-from ..benchmark.plugins import calls as memo
+from ..benchmark.pipeline.fitting import fold_for
+from ..benchmark.pipeline.job import download
+from ..benchmark.pipeline.outcome import Outcome
+from ..benchmark.pipeline.prepare import prepare
+from ..benchmark.pipeline.run import trials
+from ..benchmark.pipeline.scoring import score_texts
+from ..benchmark.plugins.calls import bar
 from ..benchmark.report.labels import label
 from ..benchmark.results import suite
-from ..benchmark.storage.cache import write_atomic
+from ..benchmark.runtime.models import heap
+from ..benchmark.storage.files import write_atomic
 from ..leaderboard import raid, site, sources, submission
 from ..leaderboard.links import RAID_LINKS
-from .runs import Results, load
+from .methods import job_of
+from .results import Results, load
 
 
+@heap.tuned()
 def freeze(
     out: str | Path, *overrides: str, data: Any = None, attacks: Plugins = (), lean: bool = False
 ) -> str:
     """Run the attacks and the gate, and write a suite to `NAME.suite.json`. Returns its hash."""
-    path, given = Path(out).expanduser(), Given(data, (), attacks)
+    path, inputs = Path(out).expanduser(), UserInputs(data, attacks=attacks)
     if not path.name.endswith(suite.SUFFIX):
         raise UserError(f"a suite's file is named NAME{suite.SUFFIX}, not {path.name}")
-    job = given.job(config.jobs([*given.overrides(overrides), *overrides, "detector=newlines"])[0])
-    if len(job.settings.protocol) > 1 or job.suite:
+    job = prepare(inputs.configs(overrides)[0], inputs, ("dataset", "attack"))
+    if len(job.settings.protocol) > 1:
         raise UserError("a suite is made from datasets and attacks, under one protocol")
-    job.download()
-    trials = (grid := Grid(job, memo.bar)).trials()
-    for failure in grid.outcome.failures:
+    for _, method in (job := replace(job, train_attacks=[])).methods():
+        download(method, job.rt)
+    judged = trials(job, outcome := Outcome(), bar)
+    for failure in outcome.failures:
         raise UserError(f"{failure.what} failed: {failure.message}")
     name = path.name.removesuffix(suite.SUFFIX)
-    frozen = suite.freeze(name, trials, job.config, job.settings.data, job.rt, lean)
+    frozen = suite.freeze(name, judged, job.config, job.settings.data, job.rt, lean)
     write_atomic(path, frozen.dump())
     return frozen.hash
 
 
 def _texts(overrides: Sequence[str], frozen: suite.Suite) -> dict[str, str]:
-    (job_config,) = config.jobs([*overrides, "device=cpu"])
-    return frozen.texts(job_config, Settings.of(job_config).data, runtime(job_config))
+    (config,) = jobs([*overrides, "device=cpu"])
+    return frozen.texts(config, Settings.of(config).data, runtime(config))
 
 
 def export(name: str | Path, out: str | Path, *overrides: str) -> int:
@@ -74,17 +82,18 @@ def submit(
     path = Path(source).expanduser()
     chosen = suite.read(suite_name) if suite_name else None
     if path.is_dir():
+        hashes = {c: c.summary.suite.hash for c in load(path).cells if c.summary.suite}
         items = [
             item
-            for item in label([c for c in load(path).cells if "suite" in c.summary])
-            if (not chosen or item.cell.summary["suite"]["hash"] == chosen.hash)
+            for item in label([*hashes])
+            if (not chosen or hashes[item.cell] == chosen.hash)
             and detector in (None, item.detector, item.cell.name("detector"))
         ]
         if not items:
             raise UserError(
                 f"{path} has no result of {detector or 'a detector'} on a suite; run with suite="
             )
-        if len({item.cell.summary["suite"]["hash"] for item in items}) > 1:
+        if len({hashes[item.cell] for item in items}) > 1:
             raise UserError(f"{path} has results on several suites; choose one with --suite")
         if len(names := sorted({item.detector for item in items})) > 1:
             raise UserError(
@@ -108,14 +117,13 @@ def submit(
     except UserError as error:
         raise UserError(f"no submission can be made of {path}: {error}") from error
     write_atomic(Path(out).expanduser(), submission.dump(found))
-    return Results([*map(submission.with_metrics, cells)])
+    return Results(cells)
 
 
 def validate(*paths: str | Path) -> Results:
     """Check submissions, or folders of them, and give the results that their scores have."""
     with TemporaryDirectory() as scratch:
-        cells = sources.gather([Path(path).absolute() for path in paths], Path(scratch))
-        return Results([*map(submission.with_metrics, cells)])
+        return Results(sources.gather([Path(path).absolute() for path in paths], Path(scratch)))
 
 
 def build_leaderboard(
@@ -132,6 +140,7 @@ def build_leaderboard(
         site.build(cells, Path(out).expanduser(), show_texts)
 
 
+@heap.tuned()
 def score_raid(
     file: str | Path,
     detector: Any,
@@ -144,8 +153,11 @@ def score_raid(
     """Score RAID's test file, and write the predictions.json and metadata.json that RAID takes."""
     if unknown := set(links or ()) - set(RAID_LINKS):
         raise UserError(f"RAID takes no {min(unknown)}; it takes {', '.join(RAID_LINKS)}")
-    job = Given.one(detector, "detector", overrides)
+    job = job_of(detector, "detector", overrides)
     texts = raid.read(Path(file).expanduser())
-    scored: list[memo.Scored] = Grid(job, memo.bar).score(list(texts.values()))
-    name = name or job.detectors[0].name
-    raid.write(Path(out).expanduser(), list(texts), scored, name, contact, links or {})
+    download(method := job.detectors[0], job.rt)
+    fold = fold_for(job, method, [*texts.values()], bar)
+    scored = score_texts(method, [*texts.values()], job.rt, bar, fold)
+    raid.write(
+        Path(out).expanduser(), list(texts), scored, name or method.name, contact, links or {}
+    )

@@ -1,18 +1,15 @@
 """Adversarial Paraphrasing (Cheng et al., 2025, arXiv:2506.07001): a detector picks each token."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
-from ..benchmark.plugins import Detector, LocalWriter, Rewrite, in_order
+from ..benchmark.plugins import Detector, LocalWriter, Rewrite, in_order, versioned
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
 from .shared.replies import token_limits, unwrap
 from .shared.target import query, require_ready
 
 
-@dataclass(frozen=True)
+@versioned("adversarial_paraphrase", 1)
 class AdversarialParaphrase:
     """Of the tokens that `sampling` leaves, takes the least machine-like to `target`."""
 

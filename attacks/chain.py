@@ -1,11 +1,10 @@
 """Attacks in sequence. Recursive paraphrasing (Sadasivan et al., 2023) is one attack, repeated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 from ..benchmark.errors import UserError
-from ..benchmark.plugins import Attack, Rewrite
+from ..benchmark.plugins import Attack, Rewrite, calls, versioned
 from ..benchmark.runtime import Runtime
 
 
@@ -20,12 +19,14 @@ def in_turn(attacks: Sequence[Attack], texts: Sequence[str], rt: Runtime) -> lis
                 old.queries + new.queries,
                 old.cut_off or new.cut_off,
             )
-            for old, new in zip(so_far, rt.rewrite(attack, [r.text for r in so_far]), strict=True)
+            for old, new in zip(
+                so_far, calls.rewrite(attack, [r.text for r in so_far], rt), strict=True
+            )
         ]
     return so_far
 
 
-@dataclass(frozen=True)
+@versioned("chain", 1)
 class Chain:
     attacks: Sequence[Attack]
     first_chunk: ClassVar[int] = 2048  # The stages commit their own work, and batch best whole.
@@ -38,7 +39,7 @@ class Chain:
         return in_turn(self.attacks, texts, rt)
 
 
-@dataclass(frozen=True)
+@versioned("recursive", 1)
 class Recursive:
     attack: Attack
     rounds: int = 2

@@ -1,19 +1,17 @@
 """CoPA, the contrastive paraphrase attack (Fang et al., 2025, arXiv:2505.15337)."""
 
-from __future__ import annotations
+__lazy_modules__ = ["torch"]
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+from torch import Tensor
 
 from ..benchmark.errors import UserError
-from ..benchmark.plugins import LocalWriter, Rewrite, Similarity, in_order
+from ..benchmark.plugins import LocalWriter, Rewrite, Similarity, in_order, versioned
 from ..benchmark.runtime import Chat, Completion, Request, Runtime, Sampling
 from .shared.replies import token_limits, unwrap
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 def contrast(human: Tensor, machine: Tensor, lam: float, alpha: float) -> Tensor:
@@ -25,7 +23,7 @@ def contrast(human: Tensor, machine: Tensor, lam: float, alpha: float) -> Tensor
     return logits.masked_fill_(implausible, -math.inf)
 
 
-@dataclass(frozen=True)
+@versioned("copa", 1)
 class CoPA:
     """Samples from a human-style prompt's logits, pushed away from a machine-style prompt's.
 

@@ -1,16 +1,15 @@
 """Dipper, an 11B paraphraser (Krishna et al., 2023, arXiv:2303.13408)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 from ..benchmark.errors import UserError
-from ..benchmark.plugins import LocalWriter, Rewrite, Tokenizer
+from ..benchmark.plugins import LocalWriter, Rewrite, Tokenizer, versioned
 from ..benchmark.runtime import Request, Runtime, Sampling
 from ..benchmark.text import sentences
 
 
-@dataclass(frozen=True)
+@versioned("dipper", 1)
 class Dipper:
     """Rewrites a few sentences at a time, with its own output so far as context."""
 

@@ -1,12 +1,12 @@
 """No attack: the baseline that every attack is read against."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from ..benchmark.plugins import versioned
 from ..benchmark.runtime import Runtime
 
 
-@dataclass(frozen=True)
+@versioned("none", 1)
 class NoAttack:
     def rewrite(self, texts: Sequence[str], rt: Runtime) -> list[str]:
         return list(texts)

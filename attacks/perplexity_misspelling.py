@@ -1,12 +1,11 @@
 """RAID's misspelling attack (Dugan et al., 2024): real typos, in the most predictable words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
-from ..benchmark.plugins import Model
+from ..benchmark.plugins import Model, versioned
 from ..benchmark.runtime import Runtime
 from .shared.edits import Edit, by_probability, same_case, splice
 
@@ -23,7 +22,7 @@ def misspellings() -> dict[str, list[str]]:
     return found
 
 
-@dataclass(frozen=True)
+@versioned("perplexity_misspelling", 1)
 class PerplexityMisspelling(Edit):
     model: Model
 

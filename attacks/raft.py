@@ -1,12 +1,9 @@
 """RAFT (Wang et al., 2024, arXiv:2410.03658): greedy word swaps that lower a detector's score."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from ..benchmark.plugins import Detector, Model, Rewrite, Writer
+from ..benchmark.plugins import Detector, Model, Rewrite, Writer, versioned
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
 from ..benchmark.text import sentence_spans
 from .shared.edits import WORD, Span, by_probability, splice, substitutes
@@ -27,7 +24,7 @@ def listed_words(reply: str) -> list[str]:
     return [words[0] for words in items if len(words) == 1]
 
 
-@dataclass(frozen=True)
+@versioned("raft", 1)
 class RAFT:
     """The `proxy` picks its most probable words, `model` lists alternatives, `target` chooses."""
 

@@ -1,14 +1,15 @@
 """RAID's edits (Dugan et al., 2024, arXiv:2405.07940) that need no model."""
 
-from __future__ import annotations
+__lazy_modules__ = ["breame.data.spelling_constants"]
 
 import re
-from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
+from breame.data.spelling_constants import AMERICAN_ENGLISH_SPELLINGS as BRITISH
 from numpy.random import Generator
 
+from ..benchmark.plugins import versioned
 from ..benchmark.text import look_alikes, sentence_spans
 from .shared.edits import WORD, Edit, same_case, splice
 
@@ -26,23 +27,29 @@ def _homoglyphs() -> dict[str, str]:
     return twins
 
 
-@dataclass(frozen=True)
+@versioned("homoglyph", 1)
 class Homoglyph(Edit):
+    seed_name = "Homoglyph"
+
     def edit(self, text: str, rng: Generator) -> str:
         twins = _homoglyphs()
         places = self.some([i for i, c in enumerate(text) if c in twins], rng)
         return splice(text, (((i, i + 1), twins[text[i]]) for i in places))
 
 
-@dataclass(frozen=True)
+@versioned("zero_width_space", 1)
 class ZeroWidthSpace(Edit):
+    seed_name = "ZeroWidthSpace"
+
     def edit(self, text: str, rng: Generator) -> str:
         return splice(text, (((i, i), "\u200b") for i in self.some(range(1, len(text) + 1), rng)))
 
 
-@dataclass(frozen=True)
+@versioned("whitespace", 1)
 class Whitespace(Edit):
     """Extra spaces after words, drawn with replacement."""
+
+    seed_name = "Whitespace"
 
     def edit(self, text: str, rng: Generator) -> str:
         ends = [word.end() for word in re.finditer(r"\S+", text)]
@@ -50,15 +57,19 @@ class Whitespace(Edit):
         return splice(text, (((ends[i], ends[i]), " ") for i in drawn))
 
 
-@dataclass(frozen=True)
+@versioned("upper_lower", 1)
 class UpperLower(Edit):
+    seed_name = "UpperLower"
+
     def edit(self, text: str, rng: Generator) -> str:
         starts = self.some([word.start() for word in WORD.finditer(text)], rng)
         return splice(text, (((i, i + 1), text[i].swapcase()) for i in starts))
 
 
-@dataclass(frozen=True)
+@versioned("number", 1)
 class Number(Edit):
+    seed_name = "Number"
+
     def edit(self, text: str, rng: Generator) -> str:
         numbers = self.some(list(re.finditer(r"[0-9]+(?:[.,][0-9]+)*", text)), rng)
         return splice(
@@ -67,26 +78,30 @@ class Number(Edit):
         )
 
 
-@dataclass(frozen=True)
+@versioned("article_deletion", 1)
 class ArticleDeletion(Edit):
+    seed_name = "ArticleDeletion"
+
     def edit(self, text: str, rng: Generator) -> str:
         articles = list(re.finditer(r"(?<= )(?:a|an|the) ", text))
         return splice(text, ((article.span(), "") for article in self.some(articles, rng)))
 
 
-@dataclass(frozen=True)
+@versioned("insert_paragraphs", 1)
 class InsertParagraphs(Edit):
+    seed_name = "InsertParagraphs"
+
     def edit(self, text: str, rng: Generator) -> str:
         starts = [after[0] for _, after in pairwise(sentence_spans(text))]
         return splice(text, (((i, i), "\n\n") for i in self.some(starts, rng)))
 
 
-@dataclass(frozen=True)
+@versioned("alternative_spelling", 1)
 class AlternativeSpelling(Edit):
     """British spellings for American ones."""
 
-    def edit(self, text: str, rng: Generator) -> str:
-        from breame.data.spelling_constants import AMERICAN_ENGLISH_SPELLINGS as BRITISH
+    seed_name = "AlternativeSpelling"
 
+    def edit(self, text: str, rng: Generator) -> str:
         words = self.some([word for word in WORD.finditer(text) if word[0].lower() in BRITISH], rng)
         return splice(text, ((w.span(), same_case(BRITISH[w[0].lower()], w[0])) for w in words))

@@ -1,14 +1,13 @@
 """Raidar-A: one chat rewrite (Mao et al., 2024, arXiv:2401.12970, as the CoPA paper runs it)."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
-from ..benchmark.plugins import Rewrite, Writer, in_order
+from ..benchmark.plugins import Rewrite, Writer, in_order, versioned
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
 from .shared.replies import token_limits, unwrap
 
 
-@dataclass(frozen=True)
+@versioned("raidar_a", 1)
 class RaidarA:
     model: Writer
     sampling: Sampling

@@ -1,14 +1,11 @@
 """RedTeaming's prompt search (Shi et al., 2024, arXiv:2305.19713): imitate what evades."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, ClassVar
 
 from ..benchmark.errors import UserError
-from ..benchmark.plugins import Detector, Rewrite, Writer
+from ..benchmark.plugins import Detector, Rewrite, Writer, versioned
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
 from .shared.edits import content_words
 from .shared.replies import token_limits, unwrap
@@ -38,7 +35,7 @@ def copied(reference: str, outputs: Sequence[str]) -> float:
     return fmean(len(wanted & words) / max(len(wanted), 1) for words in found)
 
 
-@dataclass(frozen=True)
+@versioned("redteam_prompt", 1)
 class PromptSearch:
     """Searches for a style prompt on example texts of its own, then rewrites every text with it."""
 

@@ -1,16 +1,14 @@
 """RedTeaming's word substitutions (Shi et al., 2024, arXiv:2305.19713): random, or searched."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 
 import numpy as np
 
-from ..benchmark.plugins import Detector, Rewrite, Writer
+from ..benchmark.plugins import Detector, Rewrite, Writer, versioned
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
-from ..benchmark.text import sentence_spans
+from ..benchmark.text import sentence_spans, strip_thinking
 from .shared.edits import WORD, Span, content_words, same_case, splice
 from .shared.target import query, require_ready
 
@@ -26,7 +24,7 @@ Options = dict[Span, list[str]]
 def parse(reply: str) -> dict[str, list[str]]:
     """Each `word: one, two` line of a reply. A substitute has at most two words."""
     found: dict[str, list[str]] = {}
-    for line in reply.rpartition("</think>")[2].splitlines():
+    for line in strip_thinking(reply, unclosed=False).splitlines():
         head, _, rest = line.partition(":")
         if len(word := WORD.findall(head)) == 1:
             items = (WORD.findall(item) for item in re.split(r"[,;/]", rest))
@@ -37,7 +35,7 @@ def parse(reply: str) -> dict[str, list[str]]:
     return found
 
 
-@dataclass(frozen=True)
+@versioned("redteam_proposals", 1)
 class Proposals:
     """For each text, `[start, end, substitutes]` for every word that the model offered any for."""
 
@@ -74,7 +72,7 @@ class Proposals:
         return found
 
 
-@dataclass(frozen=True)
+@versioned("redteam_substitution", 1)
 class QueryFree:
     """Draws places in proportion to their number of substitutes, and a random one at each."""
 
@@ -103,10 +101,11 @@ class QueryFree:
         return rewrites
 
 
-@dataclass(frozen=True, kw_only=True)
+@versioned("redteam_genetic", 1)
 class Genetic(QueryFree):
     """Evolves sets of substitutions towards a low score from `target`."""
 
+    _: KW_ONLY
     target: Detector
     population: int = 10
     max_generations: int | None = None

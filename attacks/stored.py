@@ -1,14 +1,14 @@
 """Rewrites that came with the data, such as those that CoPA's authors published."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 from ..benchmark.errors import UserError
+from ..benchmark.plugins import versioned
 from ..benchmark.runtime import Runtime
 
 
-@dataclass(frozen=True)
+@versioned("stored", 1)
 class Stored:
     """Stands for a dataset's own rewrites, which the harness replays row by row."""
 

@@ -1,18 +1,15 @@
 """RAID's synonym attack (Dugan et al., 2024): a masked model's guesses that mean much the same."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from ..benchmark.plugins import Model
+from ..benchmark.plugins import Model, versioned
 from ..benchmark.quality.similarity import Embedding
 from ..benchmark.runtime import Runtime
 from .shared.edits import Edit, content_words, splice, substitutes
 
 
-@dataclass(frozen=True)
+@versioned("synonym", 1)
 class Synonym(Edit):
     """Swaps up to a share `rate` of the words, the most probable substitutes first."""
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ..benchmark.errors import UserError
+from ..benchmark.plugins import versioned
 from ..benchmark.runtime import Runtime
 
 
-@dataclass(frozen=True)
+@versioned("truncate", 1)
 class Truncate:
     """Keeps the first share `keep` of the words, and at least one."""
 

@@ -1,12 +1,16 @@
 """Plain-text tools that methods and the quality gate share."""
 
-from __future__ import annotations
+__lazy_modules__ = ["confusable_homoglyphs.confusables", "nltk.tokenize.punkt"]
 
 import re
 import unicodedata
 from functools import cache
 from typing import Any
 
+from confusable_homoglyphs.confusables import confusables_data
+from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
+
+THINKING = "<think>"
 _ABBREVIATIONS = (
     "mr mrs ms dr prof st sr jr gen gov sen rep lt col sgt capt rev no vs e.g i.e u.s u.k"
 )
@@ -28,8 +32,6 @@ PREAMBLE = re.compile(
 
 @cache
 def _punkt() -> Any:
-    from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
-
     parameters = PunktParameters()
     parameters.abbrev_types = set(_ABBREVIATIONS.split())
     return PunktSentenceTokenizer(parameters)
@@ -47,8 +49,6 @@ def sentences(text: str) -> list[str]:
 @cache
 def look_alikes() -> dict[str, str]:
     """Cyrillic and Greek letters that Unicode lists as confusable with a Latin one."""
-    from confusable_homoglyphs.confusables import confusables_data
-
     found = {}
     # Unicode folds I into l, so letters of the same case are matched first.
     for latin in "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ":
@@ -69,10 +69,21 @@ def _folding() -> dict[int, str]:
     return {ord(other): latin for other, latin in look_alikes().items()}
 
 
-def fold(text: str) -> str:
+def normalise(text: str) -> str:
     """The text as it looks: NFKC, Latin for look-alikes, nothing invisible, single spaces."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text.translate(_folding())).translate(_folding())
         for invisible in [c for c in set(text) if unicodedata.category(c) == "Cf"]:
             text = text.replace(invisible, "")
     return " ".join(text.split())
+
+
+def strip_thinking(reply: str, unclosed: bool = True) -> str:
+    """A reply without a reasoning model's thinking. `unclosed` also drops what was cut off."""
+    reply = reply.rpartition("</think>")[2]
+    return reply.partition(THINKING)[0] if unclosed else reply
+
+
+def excerpt(text: str) -> str:
+    """The start of a text, for a message."""
+    return repr(text if len(text) <= 40 else text[:40] + "…")

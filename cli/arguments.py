@@ -1,14 +1,38 @@
 """The command line's arguments and help."""
 
-from __future__ import annotations
-
 import argparse
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from ..benchmark.errors import UserError
 from ..leaderboard.links import LINKS, RAID_LINKS
 
 _STYLES = ("table", "markdown", "latex")
+_COMMANDS = {
+    "Measure detectors": {
+        "run": "run attacks against detectors",
+        "list": "describe the detectors, attacks, datasets and experiments",
+        "cache": "show or remove the work that runs have saved",
+    },
+    "Read the results": {
+        "report": "print or draw stored results",
+        "compare": "test the differences between detectors or attacks",
+        "ratings": "write a blind rating sheet, or read filled ones",
+    },
+    "Bring your own detector or data": {
+        "check": "test your detector or attack, and say what to fix",
+        "train": "fit a detector on train_dataset=, and save it",
+        "build-dataset": "have a model write twins of human texts",
+    },
+    "Share and rank results": {
+        "freeze": "freeze texts and rewrites as a suite",
+        "export": "write a suite's texts, to score them elsewhere",
+        "submit": "write a leaderboard entry",
+        "validate": "check entries, and print their results",
+        "leaderboard": "build the leaderboard as a static site",
+        "raid": "score RAID's test file for RAID's leaderboard",
+    },
+}
 _RUN_HELP = """\
 overrides:
   attack=copa  attack=[none,copa]  attack=all   the same for detector= and dataset=
@@ -30,17 +54,26 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parser() -> argparse.ArgumentParser:
+    lines = ["How well do detectors of machine-written text survive attacks?"]
+    for heading, named in _COMMANDS.items():
+        lines += ["", f"{heading}:", *(f"  {name:15}{text}" for name, text in named.items())]
     root = _Parser(
         prog="detectbench",
-        description="How well do detectors of machine-written text survive attacks?",
+        description="\n".join(lines),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands = root.add_subparsers(
+        dest="command", required=True, metavar="COMMAND", help="one of the above; each has a --help"
+    )
+    texts = {name: text for group in _COMMANDS.values() for name, text in group.items()}
 
-    run = commands.add_parser(
+    def command(name: str, **options: Any) -> argparse.ArgumentParser:
+        return commands.add_parser(name, description=texts[name], **options)
+
+    run = command(
         "run",
-        help="run attacks against detectors",
         usage="%(prog)s [-m] [--dry-run] [--data FILE] [--detector FILE.py:NAME] "
-        "[--attack FILE.py:NAME] [OVERRIDE ...]",
+        "[--attack FILE.py:NAME] [--recompute NAME] [OVERRIDE ...]",
         epilog=_RUN_HELP,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -54,6 +87,13 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--dry-run", action="store_true", help="list the cells, what is cached, and the models"
     )
+    run.add_argument(
+        "--recompute",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="clear this method's cache first",
+    )
     run.add_argument("--config-dir", "-cd", metavar="DIR", help="a folder with more options")
     for group in "detector", "attack":
         run.add_argument(
@@ -64,7 +104,16 @@ def parser() -> argparse.ArgumentParser:
             help=f"your own {group}",
         )
 
-    report = commands.add_parser("report", help="print or draw stored results")
+    cache = command("cache")
+    cache.add_argument("action", choices=("list", "clear"))
+    cache.add_argument(
+        "overrides", nargs="*", metavar="NAME|cache_dir=DIR", help="only these methods"
+    )
+    cache.add_argument(
+        "--replies", action="store_true", help="also clear served models' paid replies"
+    )
+
+    report = command("report")
     report.add_argument("folders", nargs="+", metavar="DIR")
     report.add_argument("--format", choices=(*_STYLES, "csv"))
     view = report.add_mutually_exclusive_group()
@@ -83,9 +132,7 @@ def parser() -> argparse.ArgumentParser:
     view.add_argument("--examples", metavar="FILE.html", help="save texts beside their rewrites")
     report.add_argument("--id", action="append", default=[], help="a text to show in --examples")
 
-    compare = commands.add_parser(
-        "compare", help="test the differences between detectors or attacks"
-    )
+    compare = command("compare")
     compare.add_argument("folder", metavar="DIR")
     compare.add_argument("group", choices=("detector", "attack"))
     compare.add_argument("names", nargs="*", metavar="NAME", help="which to compare (default: all)")
@@ -93,50 +140,50 @@ def parser() -> argparse.ArgumentParser:
     compare.add_argument("--raw", action="store_true", help="count invalid rewrites too")
     compare.add_argument("--format", choices=_STYLES, default="table")
 
-    check = commands.add_parser("check", help="test your detector or attack, and say what to fix")
+    check = command("check")
     check.add_argument("method", metavar="FILE.py:NAME")
     check.add_argument("overrides", nargs="*", metavar="OVERRIDE")
     check.add_argument("--attack", action="store_true", help="it is an attack")
     check.add_argument("--data", metavar="FILE", help="check it on your texts")
 
-    listing = commands.add_parser("list", help="describe the methods, datasets and experiments")
+    listing = command("list")
     listing.add_argument("names", nargs="*", metavar="NAME", help="only these options or groups")
     listing.add_argument("--brief", action="store_true", help="a line each")
     listing.add_argument("--markdown", action="store_true")
 
-    build = commands.add_parser("build-dataset", help="have a model write twins of human texts")
+    build = command("build-dataset")
     build.add_argument("out", metavar="FILE.jsonl")
     build.add_argument("overrides", nargs="*", metavar="OVERRIDE")
 
-    train = commands.add_parser("train", help="fit a detector on train_dataset=, and save it")
+    train = command("train")
     train.add_argument("detector", metavar="NAME|FILE.py:NAME")
     train.add_argument("overrides", nargs="*", metavar="OVERRIDE")
     train.add_argument("--out", metavar="DIR", required=True)
 
-    ratings = commands.add_parser("ratings", help="write a blind rating sheet, or read filled ones")
+    ratings = command("ratings")
     ratings.add_argument("folder", metavar="DIR")
     ratings.add_argument("sheets", nargs="*", metavar="SHEET", help="one to a rater")
     ratings.add_argument("--out", metavar="FILE.csv", help="write a sheet")
     ratings.add_argument("--count", type=int, default=100, help="documents a dataset")
     ratings.add_argument("--format", choices=_STYLES, default="table")
-    _add_sharing(commands)
+    _add_sharing(command)
     return root
 
 
-def _add_sharing(commands: Any) -> None:
-    freeze = commands.add_parser("freeze", help="freeze texts and rewrites as a suite")
+def _add_sharing(command: Callable[[str], argparse.ArgumentParser]) -> None:
+    freeze = command("freeze")
     freeze.add_argument("out", metavar="NAME.suite.json")
     freeze.add_argument("overrides", nargs="*", metavar="OVERRIDE")
     freeze.add_argument("--data", metavar="FILE")
     freeze.add_argument("--lean", action="store_true", help="store no text that can be rebuilt")
     freeze.add_argument("--attack", metavar="FILE.py:NAME", action="append", default=[])
 
-    export = commands.add_parser("export", help="write a suite's texts, to score them elsewhere")
+    export = command("export")
     export.add_argument("suite", metavar="SUITE")
     export.add_argument("overrides", nargs="*", metavar="OVERRIDE")
     export.add_argument("--out", metavar="FILE.jsonl", required=True)
 
-    submit = commands.add_parser("submit", help="write a leaderboard entry")
+    submit = command("submit")
     submit.add_argument("source", metavar="DIR|predictions.json")
     submit.add_argument("--out", metavar="FILE.json", required=True)
     submit.add_argument("--suite", help="needed with predictions.json")
@@ -147,10 +194,10 @@ def _add_sharing(commands: Any) -> None:
     for link in LINKS:
         submit.add_argument(f"--{link}", metavar="URL")
 
-    validate = commands.add_parser("validate", help="check entries, and print their results")
+    validate = command("validate")
     validate.add_argument("paths", nargs="+", metavar="FILE|DIR", help="entries, and their suites")
 
-    site = commands.add_parser("leaderboard", help="build the leaderboard as a static site")
+    site = command("leaderboard")
     site.add_argument(
         "sources",
         nargs="*",
@@ -167,7 +214,7 @@ def _add_sharing(commands: Any) -> None:
     site.add_argument("--serve", action="store_true", help="then serve it on loopback")
     site.add_argument("--port", type=int, default=8000)
 
-    raid = commands.add_parser("raid", help="score RAID's test file for RAID's leaderboard")
+    raid = command("raid")
     raid.add_argument("file", metavar="test.csv")
     raid.add_argument("detector", metavar="NAME|FILE.py:NAME")
     raid.add_argument("overrides", nargs="*", metavar="OVERRIDE")

@@ -1,22 +1,22 @@
 """AdaDetectGPT (Zhou et al., 2025, arXiv:2510.01268): Fast-DetectGPT with a learned witness."""
 
-from __future__ import annotations
+__lazy_modules__ = ["scipy.interpolate", "torch"]
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from scipy.interpolate import BSpline
+from torch import Tensor
 
 from ..benchmark.errors import UserError
-from ..benchmark.plugins import Model, Score, Unscorable
+from ..benchmark.plugins import Model, Score, Unscorable, versioned
 from ..benchmark.runtime import Pass, Runtime
 from .shared.one_pass import TOO_SHORT
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 Array = NDArray[np.float64]
 FLOOR, BASES, DEGREE = -32.0, 7, 2
@@ -28,8 +28,6 @@ def basis(logprobs: Array) -> Array:
 
     They sum to 1, so the authors' intercept adds nothing and is left out.
     """
-    from scipy.interpolate import BSpline
-
     start, end = 1.001 * FLOOR, -0.001 * FLOOR
     knots = start + (end - start) / (BASES - DEGREE) * np.arange(-DEGREE, BASES + 1)
     return np.asarray(BSpline.design_matrix(logprobs.clip(FLOOR, 0), knots, DEGREE).toarray())
@@ -37,8 +35,6 @@ def basis(logprobs: Array) -> Array:
 
 @cache
 def _grid(device: Any) -> Tensor:
-    import torch
-
     return torch.from_numpy(basis(-np.arange(-FLOOR * _STEPS_PER_NAT + 1) / _STEPS_PER_NAT)).to(
         device
     )
@@ -46,8 +42,6 @@ def _grid(device: Any) -> Tensor:
 
 @cache
 def _products(device: Any) -> Tensor:
-    import torch
-
     b = _grid(device)
     return torch.cat([b, (b[:, :, None] * b[:, None, :]).flatten(1)], 1)
 
@@ -67,7 +61,7 @@ class BasisMoments:
         return q.new_zeros(len(q), len(table)).scatter_add_(1, steps, q).double() @ table
 
 
-@dataclass(frozen=True)
+@versioned("ada_summary", 1)
 class Summary:
     """All that fitting and scoring need of a text, whatever the witness turns out to be."""
 
@@ -114,7 +108,7 @@ class Witness:
         return scores
 
 
-@dataclass(frozen=True)
+@versioned("ada_detectgpt", 1)
 class AdaDetectGPT:
     """β = S^(-power) δ. The authors' code has power 1/2; the optimum of their ratio has 1."""
 

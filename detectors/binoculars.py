@@ -1,14 +1,13 @@
 """Binoculars (Hans et al., 2024, arXiv:2401.12070)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from ..benchmark.plugins import Model, Score
+from ..benchmark.plugins import Model, Score, versioned
 from ..benchmark.runtime import Pass, Runtime, TokenStats
 from .shared.one_pass import TOO_SHORT
 
 
-@dataclass(frozen=True)
+@versioned("binoculars", 1)
 class Binoculars:
     """The performer's log-perplexity over its cross-entropy with the observer, negated."""
 

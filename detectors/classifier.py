@@ -1,20 +1,18 @@
 """Any Hugging Face sequence classifier as a detector."""
 
-from __future__ import annotations
+__lazy_modules__ = ["torch"]
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+from torch import Tensor
 
 from ..benchmark.errors import UserError
-from ..benchmark.plugins import Model
+from ..benchmark.plugins import Model, versioned
 from ..benchmark.runtime import Runtime
 
-if TYPE_CHECKING:
-    from torch import Tensor
 
-
-@dataclass(frozen=True)
+@versioned("classifier", 1)
 class Classifier:
     """The log-odds of the machine class. Probabilities would saturate and tie.
 

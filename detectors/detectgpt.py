@@ -1,14 +1,14 @@
 """DetectGPT (Mitchell et al., 2023, arXiv:2301.11305)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import fmean, pstdev
 
+from ..benchmark.plugins import versioned
 from ..benchmark.runtime import TokenStats
 from .shared.perturbations import Perturbed
 
 
-@dataclass(frozen=True)
+@versioned("detectgpt", 1)
 class DetectGPT(Perturbed):
     """The z-score of the text's log-likelihood among those of its perturbations."""
 

@@ -1,12 +1,11 @@
 """DNA-DetectLLM (Zhu et al., 2025, arXiv:2509.15550)."""
 
-from dataclasses import dataclass
-
+from ..benchmark.plugins import versioned
 from ..benchmark.runtime import TokenStats
 from .binoculars import Binoculars
 
 
-@dataclass(frozen=True)
+@versioned("dna_detectllm", 1)
 class DNADetectLLM(Binoculars):
     """Binoculars, averaged between the text and the performer's best token at each position."""
 

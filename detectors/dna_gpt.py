@@ -1,17 +1,18 @@
 """DNA-GPT (Yang et al., 2024, arXiv:2305.17359): regenerate a text's second half and compare."""
 
-from __future__ import annotations
+__lazy_modules__ = ["nltk.stem.porter"]
 
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
 from typing import Any
 
-from ..benchmark.plugins import SERVED, LocalWriter, Score, Unscorable, Writer
+from nltk.stem.porter import PorterStemmer
+
+from ..benchmark.plugins import SERVED, LocalWriter, Score, Unscorable, Writer, versioned
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
 from .shared.openings import openings
 
@@ -26,7 +27,7 @@ def split(text: str) -> tuple[str, str]:
     return text[:at], text[at:]
 
 
-@dataclass(frozen=True)
+@versioned("dna_continuations", 1)
 class Continuations:
     """`count` continuations of each text's prefix, each about as long as its remainder."""
 
@@ -57,8 +58,6 @@ class Continuations:
 
 @cache
 def _stemmer() -> Any:
-    from nltk.stem.porter import PorterStemmer
-
     return cache(PorterStemmer().stem)
 
 
@@ -82,7 +81,7 @@ def overlap(
     return total
 
 
-@dataclass(frozen=True)
+@versioned("dna_gpt", 1)
 class BlackBox:
     """The mean n-gram overlap between the remainder and its regenerations."""
 
@@ -111,7 +110,7 @@ class BlackBox:
         return scores
 
 
-@dataclass(frozen=True)
+@versioned("dna_gpt_white_box", 1)
 class WhiteBox:
     """The remainder's mean log-probability given the prefix, less that of its regenerations."""
 

@@ -1,12 +1,11 @@
 """Entropy (Gehrmann et al., 2019)."""
 
-from dataclasses import dataclass
-
+from ..benchmark.plugins import versioned
 from ..benchmark.runtime import TokenStats
 from .shared.one_pass import OnePass
 
 
-@dataclass(frozen=True)
+@versioned("entropy", 1)
 class Entropy(OnePass):
     """The mean predictive entropy, negated because it is lower on machine text."""
 

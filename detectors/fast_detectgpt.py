@@ -1,13 +1,11 @@
 """Fast-DetectGPT (Bao et al., 2024, arXiv:2310.05130), in its analytic form."""
 
-from dataclasses import dataclass
-
-from ..benchmark.plugins import Model, Score, Unscorable
+from ..benchmark.plugins import Model, Score, Unscorable, versioned
 from ..benchmark.runtime import Pass, TokenStats
 from .shared.one_pass import OnePass
 
 
-@dataclass(frozen=True)
+@versioned("fast_detectgpt", 1)
 class FastDetectGPT(OnePass):
     """How far the text's log-probability under `model` lies above that of `sampler`'s tokens."""
 

@@ -1,7 +1,5 @@
 """An encoder fine-tuned on human and machine text (Fang et al., 2025, Appendix F)."""
 
-from __future__ import annotations
-
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -10,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..benchmark.config.compose import quoted
-from ..benchmark.plugins import Model
+from ..benchmark.plugins import Model, versioned
 from ..benchmark.runtime import Runtime, Training
 from .classifier import Classifier
 
@@ -19,12 +17,14 @@ from .classifier import Classifier
 class Tuned(Classifier):
     def save(self, folder: Path) -> str:
         """Write an ordinary transformers checkpoint, and return the overrides that run it."""
-        shutil.copytree(self.model, folder, dirs_exist_ok=True)
+        shutil.copytree(
+            self.model, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("table.json")
+        )
         settings = f"model={quoted(str(folder))}", f"machine_index={self.machine_index}"
         return shlex.join(["detector=classifier", *(f"detector.classifier.{s}" for s in settings)])
 
 
-@dataclass(frozen=True)
+@versioned("finetuned", 1)
 class FineTuned:
     """With `train_attack=copa`, half of the machine texts are rewrites, as in the paper."""
 

@@ -1,12 +1,11 @@
 """GLTR (Gehrmann et al., 2019, arXiv:1906.04043), as the one number that RAID takes from it."""
 
-from dataclasses import dataclass
-
+from ..benchmark.plugins import versioned
 from ..benchmark.runtime import Pass, TokenStats
 from .shared.one_pass import OnePass
 
 
-@dataclass(frozen=True)
+@versioned("gltr", 1)
 class GLTR(OnePass):
     """The share of tokens among the model's `top` guesses."""
 

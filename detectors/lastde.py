@@ -1,21 +1,19 @@
 """Lastde and Lastde++ (Xu et al., 2025, arXiv:2410.06072)."""
 
-from __future__ import annotations
+__lazy_modules__ = ["torch"]
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from torch import Tensor
 
-from ..benchmark.plugins import Model, Score, Unscorable
+from ..benchmark.plugins import Model, Score, Unscorable, versioned
 from ..benchmark.runtime import Pass, TokenStats
 from .shared.one_pass import OnePass
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 Array = NDArray[np.float64]
 
@@ -33,7 +31,7 @@ def diversity_entropy(series: Array, window: int, bins: int) -> Array:
     return np.asarray(-np.log(shares).mean(1) / math.log(bins))
 
 
-@dataclass(frozen=True)
+@versioned("lastde", 1)
 class Lastde(OnePass):
     """The log-likelihood over the spread of its diversity entropy across time scales."""
 
@@ -74,14 +72,12 @@ class SampledLogprobs:
     draws: int
 
     def __call__(self, logp: Tensor, q: Tensor, uniform: Tensor) -> Tensor:
-        import torch
-
         cumulative = q.cumsum(1)
         tokens = torch.searchsorted(cumulative, uniform * cumulative[:, -1:], right=True)
         return logp.gather(1, tokens.clamp_(max=q.shape[1] - 1))
 
 
-@dataclass(frozen=True)
+@versioned("lastde_pp", 1)
 class LastdePlusPlus(Lastde):
     """The z-score of Lastde among sequences sampled position by position."""
 

@@ -1,12 +1,11 @@
 """Log-likelihood (Solaiman et al., 2019)."""
 
-from dataclasses import dataclass
-
+from ..benchmark.plugins import versioned
 from ..benchmark.runtime import TokenStats
 from .shared.one_pass import OnePass
 
 
-@dataclass(frozen=True)
+@versioned("likelihood", 1)
 class Likelihood(OnePass):
     """The mean log-probability of the tokens."""
 

@@ -1,12 +1,11 @@
 """LogRank (Solaiman et al., 2019; Mitchell et al., 2023)."""
 
-from dataclasses import dataclass
-
+from ..benchmark.plugins import versioned
 from ..benchmark.runtime import TokenStats
 from .shared.one_pass import OnePass
 
 
-@dataclass(frozen=True)
+@versioned("logrank", 1)
 class LogRank(OnePass):
     """The negated mean log rank of the tokens."""
 

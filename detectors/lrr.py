@@ -1,13 +1,11 @@
 """LRR, the log-likelihood log-rank ratio (Su et al., 2023, arXiv:2306.05540)."""
 
-from dataclasses import dataclass
-
-from ..benchmark.plugins import Score, Unscorable
+from ..benchmark.plugins import Score, Unscorable, versioned
 from ..benchmark.runtime import TokenStats
 from .shared.one_pass import OnePass
 
 
-@dataclass(frozen=True)
+@versioned("lrr", 1)
 class LRR(OnePass):
     def statistic(self, s: TokenStats) -> Score:
         log_rank = s.rank.log().mean().item()

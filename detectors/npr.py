@@ -1,15 +1,14 @@
 """NPR, the normalised perturbed log rank (Su et al., 2023, arXiv:2306.05540)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import fmean
 
-from ..benchmark.plugins import Score, Unscorable
+from ..benchmark.plugins import Score, Unscorable, versioned
 from ..benchmark.runtime import TokenStats
 from .shared.perturbations import Perturbed
 
 
-@dataclass(frozen=True)
+@versioned("npr", 1)
 class NPR(Perturbed):
     """The perturbations' mean log rank over the text's own."""
 

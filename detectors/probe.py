@@ -6,17 +6,22 @@ which the probe learns. The statistics keep hold of text that is in no style the
 
 from __future__ import annotations
 
+__lazy_modules__ = ["sklearn.linear_model", "sklearn.pipeline", "sklearn.preprocessing"]
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from ..benchmark.errors import UserError
-from ..benchmark.plugins import Model, Score
+from ..benchmark.plugins import Model, Score, versioned
 from ..benchmark.runtime import Runtime
-from ..benchmark.text import fold
+from ..benchmark.text import normalise
 from .shared.encoder_crops import Crops, unpack
 from .shared.one_pass import TOO_SHORT
 from .shared.token_summary import TokenSummary
@@ -24,7 +29,7 @@ from .shared.token_summary import TokenSummary
 Array = NDArray[np.float64]
 
 
-@dataclass(frozen=True)
+@versioned("probe_features", 1)
 class Features:
     """Of each text as it looks, so that spacing and look-alike letters change nothing."""
 
@@ -32,13 +37,13 @@ class Features:
     summary: TokenSummary
 
     def read(self, texts: Sequence[str], rt: Runtime) -> tuple[list[Array], Array]:
-        folded = [fold(text) for text in texts]
-        crops, summaries = rt.cached(self.crops, folded), rt.cached(self.summary, folded)
-        rt.cut.update([text for text, seen in zip(texts, folded, strict=True) if seen in rt.cut])
+        normal = [normalise(text) for text in texts]
+        with rt.in_place_of(texts, normal):
+            crops, summaries = rt.cached(self.crops, normal), rt.cached(self.summary, normal)
         return [*map(unpack, crops)], np.array(summaries)
 
     def __call__(self, texts: Sequence[str], rt: Runtime) -> list[int]:
-        """Put both parts in the cache, which holds them under the folded text."""
+        """Put both parts in the cache, which holds them under the normalised text."""
         return [len(crops) for crops in self.read(texts, rt)[0]]
 
 
@@ -51,12 +56,8 @@ class Linear:
     spread: float
 
     @classmethod
-    def fit(cls, x: Array, machine: Array, c: float, human: Array) -> Linear:
-        from sklearn.linear_model import LogisticRegression
-        from sklearn.pipeline import make_pipeline
-        from sklearn.preprocessing import StandardScaler
-
-        model = LogisticRegression(C=c, class_weight="balanced", max_iter=1000)
+    def fit(cls, x: Array, machine: NDArray[np.int64], alpha: float, human: Array) -> Linear:
+        model = LogisticRegression(alpha=alpha, class_weight="balanced", max_iter=1000)
         pipeline = make_pipeline(StandardScaler(), model).fit(x, machine)
         scores = pipeline.decision_function(human)
         return cls(pipeline, scores.mean(), scores.std() or 1.0)
@@ -65,7 +66,7 @@ class Linear:
         return np.asarray((self.pipeline.decision_function(x) - self.centre) / self.spread)
 
 
-@dataclass(frozen=True)
+@versioned("probe", 1)
 class Probe:
     """The probe is trained on short crops, which tell it less of a text's length and subject."""
 
@@ -92,7 +93,7 @@ class Probe:
         labels = np.array([0] * len(human) + [1] * len(machine))
         x, y = np.concatenate(crops), labels.repeat([len(each) for each in crops])
         whole = np.array([each.mean(0) for each in crops[: len(human)]])
-        style = Linear.fit(x, y, 1 / (self.penalty * len(y)), whole)
+        style = Linear.fit(x, y, self.penalty * len(y), whole)
         summaries = summaries[:, : self.statistics]
         return FittedProbe(self, style, Linear.fit(summaries, labels, 1, summaries[: len(human)]))
 

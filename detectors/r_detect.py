@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+__lazy_modules__ = ["torch", f"{__package__}.shared.deep_kernel"]
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist, fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from ..benchmark.errors import UserError
-from ..benchmark.plugins import Model, Score, Unscorable
+from ..benchmark.plugins import Model, Score, Unscorable, versioned
 from ..benchmark.runtime import Runtime
 from ..benchmark.text import sentences
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from .shared.deep_kernel import train
 
 Array = NDArray[np.float64]
 
@@ -44,7 +46,7 @@ def relative_test(xy: Array, xz: Array, yy: Array, zz: Array) -> float:
     return (to_y - to_z) / math.sqrt(4 * max(m - 2, 1) * zeta / (m * (m - 1)))
 
 
-@dataclass(frozen=True)
+@versioned("r_detect", 1)
 class RDetect:
     """Trains the deep kernel on the training texts, whose sentences are also the references."""
 
@@ -58,8 +60,6 @@ class RDetect:
 
     def states(self, texts: Sequence[str], rt: Runtime, keep: bool) -> Tensor:
         """`[sentences, tokens, width]`, zero past each sentence's end. Folds share what is kept."""
-        import torch
-
         kept = rt.scratch.setdefault((self.model, self.sentence_tokens), {})
         new = [text for text in dict.fromkeys(texts) if text not in kept]
         found = dict(zip(new, rt.encode(self.model, new, self.sentence_tokens), strict=True))
@@ -72,8 +72,6 @@ class RDetect:
         return padded.to(rt.device)
 
     def fit(self, human: Sequence[str], machine: Sequence[str], rt: Runtime) -> RelativeTest:
-        from .shared.deep_kernel import train
-
         classes = []
         for texts in human, machine:
             found = list(dict.fromkeys(s for text in texts for s in long_sentences(text)))

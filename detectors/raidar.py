@@ -1,16 +1,16 @@
 """Raidar (Mao et al., 2024, arXiv:2401.12970): a model edits machine text less than human text."""
 
-from __future__ import annotations
+__lazy_modules__ = ["sklearn.neural_network"]
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from rapidfuzz import fuzz, utils
+from sklearn.neural_network import MLPClassifier
 
-from ..benchmark.plugins import Writer
+from ..benchmark.plugins import Writer, versioned
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
 from .shared.linear import Fitted, fit_features
 from .shared.openings import openings
@@ -44,7 +44,7 @@ def edit_features(text: str, rewrites: Sequence[str]) -> list[float]:
     ]
 
 
-@dataclass(frozen=True)
+@versioned("raidar_edits", 1)
 class Edits:
     """How much a model changes each text, when asked to rewrite it with each prompt."""
 
@@ -67,7 +67,7 @@ class Edits:
         return [edit_features(text, [next(replies).text for _ in self.prompts]) for text in texts]
 
 
-@dataclass(frozen=True)
+@versioned("raidar", 1)
 class Raidar:
     """A small classifier on the edit features. Its score is the log-odds, never a hard label."""
 
@@ -87,8 +87,6 @@ class Raidar:
     def fit(self, human: Sequence[str], machine: Sequence[str], rt: Runtime) -> Fitted:
         classifier: Any = None
         if self.classifier == "mlp":
-            from sklearn.neural_network import MLPClassifier
-
             classifier = MLPClassifier((10,), max_iter=1000, random_state=rt.seed % 2**32)
         with warnings.catch_warnings(action="ignore"):  # The authors stop at 1,000 iterations too.
             return fit_features(self.features, human, machine, rt, classifier)

@@ -1,12 +1,11 @@
 """Rank (Gehrmann et al., 2019)."""
 
-from dataclasses import dataclass
-
+from ..benchmark.plugins import versioned
 from ..benchmark.runtime import TokenStats
 from .shared.one_pass import OnePass
 
 
-@dataclass(frozen=True)
+@versioned("rank", 1)
 class Rank(OnePass):
     """The negated mean rank of the tokens."""
 

@@ -1,20 +1,20 @@
 """A control: what surface features alone can do. Read every other detector against it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ..benchmark.data.surface import surface_features
+from ..benchmark.plugins import versioned
 from ..benchmark.runtime import Runtime
 from .shared.linear import Fitted, fit_features
 
 
-@dataclass(frozen=True)
+@versioned("surface_features", 1)
 class Surface:
     def __call__(self, texts: Sequence[str], rt: Runtime) -> list[list[float]]:
         return [surface_features(text) for text in texts]
 
 
-@dataclass(frozen=True)
+@versioned("shortcut", 1)
 class Shortcut:
     """Logistic regression on length, newlines, spacing and punctuation."""
 

@@ -1,16 +1,15 @@
 """TOCSIN: token cohesiveness on top of another detector (Ma and Wang, 2024, arXiv:2409.16914)."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Self
 
-from ..benchmark.plugins import Detector, Model, Score, Unscorable, fit, learns
+from ..benchmark.plugins import Detector, Model, Score, Unscorable, fit, learns, needs, versioned
 from ..benchmark.runtime import Pass, Runtime
 
 
-@dataclass(frozen=True)
+@versioned("cohesiveness", 1)
 class Cohesiveness:
     """The mean loss of a text, given copies of it that lack a few words."""
 
@@ -30,7 +29,7 @@ class Cohesiveness:
         return [sum(losses[i * n : (i + 1) * n]) / n for i in range(len(texts))]
 
 
-@dataclass(frozen=True)
+@versioned("tocsin", 1)
 class TOCSIN:
     """Scales the base score by e^u, or by e^-u if it is negative, so that u always raises it.
 
@@ -50,13 +49,13 @@ class TOCSIN:
 
     @property
     def needs(self) -> tuple[Pass, ...]:
-        return tuple(getattr(self.base, "needs", ()))
+        return needs(self.base)
 
     @property
     def learns(self) -> bool:
         return learns(self.base)
 
-    def fit(self, human: Sequence[str], machine: Sequence[str], rt: Runtime) -> TOCSIN:
+    def fit(self, human: Sequence[str], machine: Sequence[str], rt: Runtime) -> Self:
         return replace(self, base=fit(self.base, human, machine, rt))
 
     def combine(self, base: Score, u: float) -> Score:

@@ -1,7 +1,5 @@
 """An experiment's config, and the runs that it stands for. docs/experiments.md has the keys."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -10,14 +8,15 @@ from ..benchmark.config import compose as config
 from ..benchmark.config.build import instantiate
 from ..benchmark.config.compose import Config, quoted
 from ..benchmark.errors import UserError
-from ..benchmark.plugins import SERVED, split
+from ..benchmark.plugins import SERVED
+from ..benchmark.runtime.models.names import ModelRef
 
-View = Literal["tpr", "lines", "roc", "scores", "examples", "quality", "transfer"]
+type View = Literal["tpr", "lines", "roc", "scores", "examples", "quality", "transfer"]
 
 
 def short(model: str) -> str:
     """A model's name without its owner or commit."""
-    return split(model)[0].removeprefix(SERVED).rstrip("/").rpartition("/")[2]
+    return ModelRef.parse(model).name.removeprefix(SERVED).rstrip("/").rpartition("/")[2]
 
 
 @dataclass(frozen=True)

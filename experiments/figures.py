@@ -1,7 +1,5 @@
 """An experiment's figures. A star is a figure from the paper."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -99,7 +97,7 @@ def lines(figure: Any, experiment: Experiment, points: Sequence[Point]) -> None:
                 )
                 for at, point in zip(x, shown, strict=True):
                     _star(axes, at, paper.get(point.row, {}).get(detector), colour)
-            valid = {places[point.setting] + shift: point.share("valid") for point in mine}
+            valid = {places[point.setting] + shift: point.percentage("valid") for point in mine}
             column[-1].plot([*valid], [*valid.values()], **style)
         for axes, detector in zip(column, detectors, strict=False):
             axes.set(title=detector, ylabel=f"{measure}, %")

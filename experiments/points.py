@@ -1,15 +1,13 @@
 """An experiment's cells, each with its place in the tables and figures."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..benchmark.config.compose import Config
 from ..benchmark.metrics.measures import percent
-from ..benchmark.pipeline.run import Outcome
-from ..benchmark.results.store import Cell
+from ..benchmark.pipeline.outcome import Outcome
+from ..benchmark.results.cell import Cell
 from .experiment import Experiment, short
 
 Key = tuple[str, ...]
@@ -35,15 +33,15 @@ class Point:
             name = f"{name}_{self.at}"
         return 100 * metrics[name], 100 * metrics[f"{name}_low"], 100 * metrics[f"{name}_high"]
 
-    def share(self, name: str) -> float | None:
+    def percentage(self, name: str) -> float | None:
         """The % of rewrites that are `similar` or `valid`, if anything was rewritten."""
-        quality = self.cell.summary["quality"]
-        return None if quality["unchanged"] == 1 else float(100 * quality[name][0])
+        quality = self.cell.summary.quality
+        return None if quality.unchanged == 1 else float(100 * getattr(quality, name).value)
 
 
 def _name(cell: Cell, group: str) -> str:
     """Other weights never stand under a checkpoint's name."""
-    stand_in = cell.summary[group]["about"].get("stand_in")
+    stand_in = cell.method(group).about.get("stand_in")
     return f"{cell.name(group)} ({short(stand_in)})" if stand_in else cell.name(group)
 
 
@@ -52,9 +50,9 @@ def points(experiment: Experiment, done: Sequence[tuple[Config, Outcome]]) -> li
     for job, outcome in done:
         run, setting, axis = (job["labels"][key] for key in ("run", "setting", "axis"))
         for cell in outcome.cells:
-            writer = cell.summary["dataset"]["settings"].get("model")
+            writer = cell.summary.dataset.settings.get("model")
             dataset = short(writer) if writer else cell.name("dataset")
-            dataset += " (matched)" * (cell.summary["protocol"] == "matched")
+            dataset += " (matched)" * (cell.summary.protocol == "matched")
             facts = {"dataset": dataset, "attack": _name(cell, "attack"), "run": run}
             facts["setting"] = "" if setting is None else str(setting)
             row = tuple(facts[name] for name in experiment.rows)

@@ -1,22 +1,23 @@
 """Writes an experiment's tables and figures into the results folder."""
 
-from __future__ import annotations
-
 import io
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+lazy import matplotlib
+lazy from matplotlib.figure import Figure
+
 from ..benchmark.config.compose import Config
-from ..benchmark.pipeline.job import Settings
-from ..benchmark.pipeline.run import Outcome
+from ..benchmark.config.settings import Settings
+from ..benchmark.pipeline.outcome import Outcome
 from ..benchmark.report import ratings
 from ..benchmark.report.examples import examples_page
 from ..benchmark.report.labels import label
 from ..benchmark.report.notes import model_notes, notes
 from ..benchmark.report.render import render, render_notes
-from ..benchmark.storage.cache import write_atomic
+from ..benchmark.storage.files import write_atomic
 from . import figures, tables
 from .experiment import Experiment, short
 from .points import Point, points
@@ -38,7 +39,7 @@ def _texts(experiment: Experiment, found: list[Point], missing: list[str]) -> di
     models = list(model_notes(label(cells)))
     caption = [
         experiment.note,
-        "†: the attack queried this detector." * any(cell.summary["queried"] for cell in cells),
+        "†: the attack queried this detector." * any(cell.summary.queried for cell in cells),
         paper.claim and f"The paper (Fang et al., 2025) finds: {paper.claim}",
         paper.models and f"The paper's models: {paper.models}",
         f"Ours: {'; '.join(note.removeprefix('Model ').rstrip('.') for note in models) or 'none'}.",
@@ -58,13 +59,10 @@ def _texts(experiment: Experiment, found: list[Point], missing: list[str]) -> di
 def _figures(experiment: Experiment, found: list[Point]) -> Iterator[tuple[str, bytes]]:
     views = [view for view in experiment.views if view in figures.VIEWS]
     for view in views:
-        import matplotlib
-        from matplotlib.figure import Figure
-
         summaries = [point.cell.summary for point in found]
-        used = (s[group]["models"] for s in summaries for group in ("attack", "detector"))
+        used = (method.models for s in summaries for method in (s.attack, s.detector))
         models = ", ".join(dict.fromkeys(short(model) for each in used for model in each))
-        counts = ", ".join(sorted({str(s["dataset"]["n_machine"]) for s in summaries}))
+        counts = ", ".join(sorted({str(s.dataset.n_machine) for s in summaries}))
         with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
             figures.VIEWS[view](figure := Figure(layout="constrained"), experiment, found)
             about = textwrap.fill(f"{counts} texts; {models}", int(13 * figure.get_figwidth()))
@@ -82,7 +80,7 @@ def write_report(job: Config, done: Sequence[tuple[Config, Outcome]]) -> Report:
     texts = _texts(experiment, found, list(dict.fromkeys(missing)))
     files = {".md": f"{texts['markdown']}\n".encode(), ".tex": f"{texts['latex']}\n".encode()}
     files.update(_figures(experiment, found))
-    rewritten = [point.cell for point in found if point.share("valid") is not None]
+    rewritten = [point.cell for point in found if point.percentage("valid") is not None]
     if "examples" in experiment.views and rewritten:
         files[".html"] = examples_page(rewritten, experiment.fpr).encode()
     folder = Settings.of(job).results / "experiments"

@@ -1,7 +1,5 @@
 """An experiment's tables, with the paper's figures under ours."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,7 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from ..benchmark.metrics.measures import percent
-from ..benchmark.metrics.rates import share, threshold
+from ..benchmark.metrics.rates import proportion, threshold
 from ..benchmark.report import ratings
 from ..benchmark.report.render import Table
 from .experiment import Experiment
@@ -74,10 +72,10 @@ def _lines(points: Sequence[Point], value: Callable[[Point], str]) -> Lines:
     lines: Lines = defaultdict(dict)
     for point in points:
         lines[point.row] |= {
-            "n": str(point.cell.summary["dataset"]["n_machine"]),
-            "sim": _number(point.share("similar")),
-            "valid": _number(point.share("valid")),
-            point.detector: value(point) + "†" * point.cell.summary["queried"],
+            "n": str(point.cell.summary.dataset.n_machine),
+            "sim": _number(point.percentage("similar")),
+            "valid": _number(point.percentage("valid")),
+            point.detector: value(point) + "†" * point.cell.summary.queried,
         }
     return dict(lines)
 
@@ -104,10 +102,10 @@ def tpr(experiment: Experiment, points: Sequence[Point]) -> Iterator[Table]:
     columns = ["n", "sim", *dict.fromkeys([*listed, *detectors]), *averaged]
     yield _table(experiment, f"TPR {suffix}", columns, ours, paper)
     resolved = [point for point in points if point.rate("tpr")]
-    if any(point.cell.summary["quality"]["invalid"] for point in resolved):
+    if any(point.cell.summary.quality.invalid for point in resolved):
         title = f"Gated TPR (an invalid rewrite earns nothing) {suffix}"
         yield _table(experiment, title, ["valid", *detectors], lines("tpr_gated"), {})
-    if any(point.cell.summary["protocol"] == "matched" for point in resolved):
+    if any(point.cell.summary.protocol == "matched" for point in resolved):
         title = f"TPR of the unattacked texts, cut as for each row, {suffix}"
         yield _table(experiment, title, detectors, lines("tpr_clean"), {})
     if len(resolved) < len(points):
@@ -131,9 +129,9 @@ def quality(experiment: Experiment, points: Sequence[Point]) -> Iterator[Table]:
     rated = ratings.read([p.cell for p in points], [*map(Path, experiment.ratings)])
     ours: Lines = {}
     for point in points:
-        cell, samples, quality = point.cell, point.cell.samples, point.cell.summary["quality"]
+        cell, samples, quality = point.cell, point.cell.samples, point.cell.summary.quality
         kinds = {"human": samples.raw.human, "machine": samples.clean.machine}
-        if point.share("similar") is not None:
+        if point.percentage("similar") is not None:
             kinds[point.row[1]] = samples.raw.machine
         for kind, logprobs in kinds.items():
             line = ours[point.row[0], kind] = {"n": str(len(logprobs))}
@@ -141,8 +139,10 @@ def quality(experiment: Experiment, points: Sequence[Point]) -> Iterator[Table]:
             attack = kind if kind in ("human", "machine") else cell.id
             for scale in ratings.SCALES:
                 line[scale] = ratings.shown(rated.get((ratings.source(cell), attack, scale), {}))
-                line[f"judge_{scale}"] = _number(quality[scale] if attack == cell.id else None)
-            line["sim"] = _number(point.share("similar") if attack == cell.id else None)
+                line[f"judge_{scale}"] = _number(
+                    getattr(quality, scale) if attack == cell.id else None
+                )
+            line["sim"] = _number(point.percentage("similar") if attack == cell.id else None)
     paper = {k: {c: _number(v) for c, v in row.items()} for k, row in published(experiment).items()}
     title = "Sim in %, mean perplexity, and ratings from 1 to 5"
     yield _table(experiment, title, ["n", *experiment.paper.columns], ours, paper)
@@ -160,7 +160,7 @@ def transfer(experiment: Experiment, points: Sequence[Point]) -> Iterator[Table]
 
     def flagged(point: Point) -> str:
         sample, cut = point.cell.samples.raw, cuts[point.setting, point.detector]
-        return _rate([100 * x for x in share(sample.human > cut, sample.human_documents)])
+        return _rate([100 * x for x in proportion(sample.human > cut, sample.human_documents)])
 
     at = percent(experiment.fpr)
     title = f"FPR on other human texts, in %, at the tested dataset's threshold for {at}%"

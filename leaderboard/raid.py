@@ -1,7 +1,5 @@
 """The two files that RAID's leaderboard takes (Dugan et al., 2024)."""
 
-from __future__ import annotations
-
 import json
 import logging
 from collections.abc import Mapping, Sequence
@@ -12,7 +10,7 @@ from typing import Any
 from ..benchmark.data import records
 from ..benchmark.errors import UserError, first_line
 from ..benchmark.plugins.calls import Scored
-from ..benchmark.storage.cache import write_atomic
+from ..benchmark.storage.files import write_atomic
 
 log = logging.getLogger(__name__)
 _COLUMNS = {"id", "generation"}

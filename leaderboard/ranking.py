@@ -1,13 +1,10 @@
 """Detectors ranked by their TPR under their worst attack."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +12,8 @@ from ..benchmark.metrics.intervals import beats, estimate, interval
 from ..benchmark.metrics.measures import percent
 from ..benchmark.metrics.rates import Floats, humans_needed, rates
 from ..benchmark.report.labels import Labelled, label
-from ..benchmark.results.store import Cell
+from ..benchmark.results.cell import Cell
+from ..benchmark.results.summary import SuiteSummary
 
 _METRICS = {"raw": "tpr", "gated": "tpr_gated", "clean": "tpr_clean"}
 
@@ -43,7 +41,7 @@ def tpr(cells: Sequence[Cell], fpr: float, kind: str) -> float:
     name = f"{_METRICS[kind]}_at_{percent(fpr)}"
     return fmean(
         stored
-        if (stored := c.summary["metrics"].get(name)) is not None
+        if (stored := c.summary.metrics.get(name)) is not None
         else rates(getattr(c.samples, kind), fpr)[0]
         for c in cells
     )
@@ -77,20 +75,25 @@ class Board:
 
     @cached_property
     def attacks(self) -> list[str]:
-        return sorted({item.attack for item in self.items}, key=lambda a: (a != "none", a))
+        return sorted({item.attack for item in self.items}, key=lambda a: (a != self.baseline, a))
+
+    @cached_property
+    def baseline(self) -> str | None:
+        """The name of the attack that changes nothing, if it was run."""
+        return next((item.attack for item in self.items if item.baseline), None)
 
     @cached_property
     def needed(self) -> set[str]:
         """The attacks that a detector must have met to be ranked. A control is no attack."""
-        found = {i.attack for i in self.items if not i.cell.is_control("attack")}
+        found = {i.attack for i in self.items if not i.cell.summary.attack.control}
         # A suite's attacks count even if no entry has met them.
-        listed = self.items[0].cell.summary.get("suite", {}).get("attacks", {})
+        listed = suite.attacks if (suite := self.items[0].cell.summary.suite) else {}
         datasets = {item.cell.name("dataset") for item in self.items}
         unmet = {a for name in datasets for a in listed.get(name, ())}
         return found | unmet - {item.cell.name("attack") for item in self.items}
 
     def resolves(self, fpr: float) -> bool:
-        return all(i.cell.summary["dataset"]["n_human"] >= humans_needed(fpr) for i in self.items)
+        return all(i.cell.summary.dataset.n_human >= humans_needed(fpr) for i in self.items)
 
     def standings(self, fpr: float, kind: str = "gated") -> list[Standing]:
         """A rank is one more than the number of detectors that are surely better."""
@@ -101,15 +104,15 @@ class Board:
             if attacks
         }
         found = {d: _estimate(self.grid[d][a], fpr, kind) for d, a in worst.items()}
-        control = {d: self.grid[d][a][0].is_control("detector") for d, a in worst.items()}
-        complete = {d: self.needed - {"none"} <= set(met[d]) for d in worst}
+        control = {d: self.grid[d][a][0].summary.detector.control for d, a in worst.items()}
+        complete = {d: self.needed - {self.baseline} <= set(met[d]) for d in worst}
         rivals = [d for d in worst if complete[d] and not control[d]]
         above = beats([found[d] for d in rivals]).sum(0).tolist() if rivals else []
         ranks = dict(zip(rivals, above, strict=True))
         standings, rank, resolves = [], 1, self.resolves(fpr)
         for d in sorted(worst, key=lambda d: (control[d], not complete[d], -found[d][0], d)):
             rank = max(rank, 1 + ranks.get(d, 0))  # Never above one with a higher figure.
-            clean = self.grid[d].get("none") or self.grid[d][worst[d]]
+            clean = self.grid[d].get(self.baseline or "") or self.grid[d][worst[d]]
             standings.append(
                 Standing(
                     self.name,
@@ -119,7 +122,7 @@ class Board:
                     found[d][0],
                     *interval(found[d][1], found[d][0]),
                     tpr(clean, fpr, "clean"),
-                    fmean(cell.summary["seconds_per_text"] for cell in clean),
+                    fmean(cell.summary.seconds_per_text for cell in clean),
                     not resolves,
                     complete[d],
                     control[d],
@@ -128,21 +131,21 @@ class Board:
         return standings
 
 
-def by_suite(cells: Sequence[Cell]) -> Iterator[tuple[dict[str, Any] | None, list[Board]]]:
+def by_suite(cells: Sequence[Cell]) -> Iterator[tuple[SuiteSummary | None, list[Board]]]:
     """Each suite's boards, and then those of the results outside any suite.
 
     Results on different texts never share a board, except for the mean over a suite's datasets.
     """
     groups = defaultdict(list)
     for cell in cells:
-        groups[cell.summary.get("suite", {}).get("hash")].append(cell)
+        groups[cell.summary.suite and cell.summary.suite.hash].append(cell)
     for key in sorted(groups, key=lambda key: (key is None, -len(groups[key]))):
         items, datasets = label(groups[key]), defaultdict(list)
         for item in items:
             datasets[item.dataset].append(item)
         boards = [Board(name, own) for name, own in datasets.items()]
         mean = [Board("all datasets", items)] if key and len(boards) > 1 else []
-        yield groups[key][0].summary.get("suite"), [*mean, *boards]
+        yield groups[key][0].summary.suite, [*mean, *boards]
 
 
 def rank(cells: Sequence[Cell], fpr: float) -> list[Standing]:

@@ -1,7 +1,5 @@
 """Writes the static site. Its data are scripts, since a page opened from a file cannot fetch."""
 
-from __future__ import annotations
-
 import io
 import json
 import re
@@ -22,7 +20,8 @@ from ..benchmark.metrics.rates import Sample, humans_needed, tpr_curve
 from ..benchmark.report.examples import examples_page
 from ..benchmark.report.render import Table, render, write_csv
 from ..benchmark.report.rows import fprs
-from ..benchmark.results.store import Cell
+from ..benchmark.results.cell import Cell
+from ..benchmark.results.summary import Summary
 from ..benchmark.storage.privacy import without_paths
 from .commands import command
 from .ranking import Board, Standing, by_suite, tpr
@@ -42,15 +41,13 @@ def _script(key: str, value: Any) -> bytes:
 
 def _overlaps(cell: Cell, datasets: set[str]) -> bool:
     """Whether it was fitted on these datasets, or names one among its training data."""
-    detector = cell.summary["detector"]
-    declared = (
-        f"{detector['about'].get('training_data')} {detector['settings'].get('train_dataset')}"
-    )
+    detector = cell.summary.detector
+    declared = f"{detector.about.get('training_data')} {detector.settings.get('train_dataset')}"
     names = datasets | {_SOURCES[name] for name in datasets & _SOURCES.keys()}
     named = any(
         re.search(rf"(?<!\w){re.escape(name)}(?!\w)", declared, re.IGNORECASE) for name in names
     )
-    return named or "folds" in detector["settings"]
+    return named or "folds" in detector.settings
 
 
 def _curve(samples: Sequence[Sample]) -> list[float | None]:
@@ -64,16 +61,16 @@ def _detector(row: dict[str, list[Cell]], datasets: set[str]) -> dict[str, Any]:
     """What the ranking shows of a detector, beside its figures."""
     cell = next(iter(row.values()))[0]
     return {
-        "selfReported": bool(cell.summary["detector"]["about"].get("self_reported")),
+        "selfReported": bool(cell.summary.detector.about.get("self_reported")),
         "overlap": _overlaps(cell, datasets),
-        "queried": [attack for attack, cells in row.items() if cells[0].summary["queried"]],
+        "queried": [attack for attack, cells in row.items() if cells[0].summary.queried],
     }
 
 
 def _page(row: dict[str, list[Cell]]) -> dict[str, Any]:
     """A detector's own page and curves."""
-    detector = next(iter(row.values()))[0].summary["detector"]
-    about = detector["about"]
+    detector = next(iter(row.values()))[0].summary.detector
+    about = detector.about
     if "command" in about:
         commands = [about["command"]]
     else:
@@ -81,10 +78,10 @@ def _page(row: dict[str, list[Cell]]) -> dict[str, Any]:
     return {
         **{key: about.get(key, "") for key in ("summary", "paper", "training_data", "departures")},
         "links": about.get("links", {}),
-        "settings": detector["settings"],
+        "settings": detector.settings,
         "commands": list(dict.fromkeys(commands)),
         "unscorable": max(
-            sum(sum(c.summary["unscorable"].values()) for c in cells) for cells in row.values()
+            sum(sum(c.summary.unscorable.values()) for c in cells) for cells in row.values()
         ),
         "curves": {
             kind: [
@@ -98,18 +95,18 @@ def _page(row: dict[str, list[Cell]]) -> dict[str, Any]:
 
 def _attack(board: Board, attack: str) -> dict[str, Any]:
     cells = list({i.dataset: i.cell for i in board.items if i.attack == attack}.values())
-    quality = [cell.summary["quality"] for cell in cells]
+    quality = [cell.summary.quality for cell in cells]
 
     def mean(values: Sequence[float | None]) -> float | None:
         return None if None in values else fmean(v or 0 for v in values)
 
     return {
         "name": attack,
-        "summary": cells[0].summary["attack"]["about"].get("summary", ""),
-        "control": cells[0].is_control("attack"),
-        **{key: fmean(q[key][0] for q in quality) for key in ("valid", "similar")},
+        "summary": cells[0].summary.attack.about.get("summary", ""),
+        "control": cells[0].summary.attack.control,
+        **{key: fmean(getattr(q, key).value for q in quality) for key in ("valid", "similar")},
         **{
-            key: mean([q[key] for q in quality])
+            key: mean([getattr(q, key) for q in quality])
             for key in ("length_ratio", "perplexity", "seconds_per_text")
         },
     }
@@ -150,8 +147,8 @@ def _downloads(
 def _board(
     board: Board, key: str, targets: Sequence[float], show_texts: bool
 ) -> Iterator[tuple[str, bytes]]:
-    first = {item.dataset: item.cell.summary["dataset"] for item in board.items}
-    datasets = {summary["name"] for summary in first.values()}
+    first = {item.dataset: item.cell.summary.dataset for item in board.items}
+    datasets = {summary.name for summary in first.values()}
     marks = {name: _detector(row, datasets) for name, row in board.grid.items()}
     views = {}
     for fpr in targets:
@@ -173,9 +170,9 @@ def _board(
     shown = [
         item.cell
         for item in board.items
-        if (show_texts or item.cell.summary["dataset"]["public"]) and item.cell.has_texts()
+        if (show_texts or item.cell.summary.dataset.public) and item.cell.has_texts()
     ]
-    if examples := any(cell.summary["quality"]["unchanged"] < 1 for cell in shown):
+    if examples := any(cell.summary.quality.unchanged < 1 for cell in shown):
         yield f"data/{key}-examples.html", examples_page(shown, targets[0], count=3).encode()
     yield (
         f"data/{key}.js",
@@ -184,10 +181,10 @@ def _board(
             {
                 "datasets": [
                     {
-                        "name": s["name"],
-                        "human": s["n_human"],
-                        "machine": s["n_machine"],
-                        "shortcuts": s["shortcuts"][:1],
+                        "name": s.name,
+                        "human": s.n_human,
+                        "machine": s.n_machine,
+                        "shortcuts": [*map(asdict, s.shortcuts[:1])],
                     }
                     for s in first.values()
                 ],
@@ -217,9 +214,12 @@ def _paper() -> list[dict[str, str]]:
 def _files(cells: Sequence[Cell], show_texts: bool) -> Iterator[tuple[str, bytes]]:
     # Labels and pages are made from these summaries, so no local path reaches the site.
     # The cells of one entry, and of one trial, share their parts, and each is cleaned once.
-    parts = {id(part): part for cell in cells for part in cell.summary.values()}
+    parts = {id(part): part for cell in cells for part in vars(cell.summary).values()}
     clean = {key: without_paths(part) for key, part in parts.items()}
-    cells = [replace(c, summary={k: clean[id(v)] for k, v in c.summary.items()}) for c in cells]
+    cells = [
+        replace(c, summary=Summary(**{k: clean[id(v)] for k, v in vars(c.summary).items()}))
+        for c in cells
+    ]
     suites, targets = [], fprs(cells)
     for number, (suite, boards) in enumerate(by_suite(cells)):
         keys = [f"{number}-{i}" for i in range(len(boards))]
@@ -227,8 +227,8 @@ def _files(cells: Sequence[Cell], show_texts: bool) -> Iterator[tuple[str, bytes
             yield from _board(board, key, targets, show_texts)
         suites.append(
             {
-                "id": suite["hash"] if suite else "other",
-                "name": suite["name"] if suite else "Results outside a suite",
+                "id": suite.hash if suite else "other",
+                "name": suite.name if suite else "Results outside a suite",
                 "boards": [
                     {"name": board.name, "key": key}
                     for board, key in zip(boards, keys, strict=True)

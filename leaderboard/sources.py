@@ -1,14 +1,13 @@
 """Gathers the cells of a leaderboard from results folders, submissions and W&B projects."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..benchmark.errors import UserError
 from ..benchmark.report import tracking
 from ..benchmark.results import suite
-from ..benchmark.results.store import Cell, Store
+from ..benchmark.results.cell import Cell
+from ..benchmark.results.store import Store
 from . import submission
 
 WANDB = "wandb:"
@@ -50,7 +49,7 @@ def gather(
     found = list(cells.values())
     # A name is one entry's alone, so that no entry can stand in for another or add to it.
     owners = {
-        (c.summary.get("suite", {}).get("hash"), c.name("detector").casefold()): "a result"
+        (c.summary.suite and c.summary.suite.hash, c.name("detector").casefold()): "a result"
         for c in found
     }
     for file in {f.resolve(): f for f in files if not f.name.endswith(suite.SUFFIX)}.values():

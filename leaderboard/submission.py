@@ -1,7 +1,5 @@
 """A submission: one file of plain data. Nothing in it is imported, built, resolved or fetched."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter
@@ -13,12 +11,12 @@ from statistics import fmean
 from typing import Any
 
 from ..benchmark.errors import UserError, first_line
-from ..benchmark.metrics.measures import measure
 from ..benchmark.plugins.calls import Scored
-from ..benchmark.results.cell import Scores, result
-from ..benchmark.results.store import Cell
+from ..benchmark.results.cell import Cell
 from ..benchmark.results.suite import Suite, text_id
+from ..benchmark.results.summary import MethodSummary
 from ..benchmark.results.trial import Trial
+from ..benchmark.storage import migrate
 from ..benchmark.storage.privacy import without_paths
 from .commands import command
 from .links import LINKS
@@ -27,8 +25,8 @@ FORMAT = 1
 FPRS = (0.05, 0.01)
 MAX_BYTES = 64 << 20
 _LONGEST = {"name": 80, "training_data": 1000, "description": 1000, "command": 4000, "suite": 16}
-Submission = dict[str, Any]
-Texts = Callable[[Suite], Mapping[str, str]]  # A suite's texts, by id.
+type Submission = dict[str, Any]
+type Texts = Callable[[Suite], Mapping[str, str]]  # A suite's texts, by id.
 
 
 def read_json(path: Path) -> Any:
@@ -51,31 +49,31 @@ def from_cells(cells: Sequence[Cell]) -> Submission:
     """One detector's results on one suite."""
     scores: dict[str, float | None] = {}
     for cell in cells:
-        table, humans = cell.scores(), cell.summary["dataset"]["n_human"]
+        table, humans = cell.scores(), cell.summary.dataset.n_human
         texts = [*cell.texts("human"), *cell.texts("attacked"), *cell.texts("original")]
         values = table["score"].to_pylist() + table["original_score"].to_pylist()[humans:]
         scores = dict(zip(map(text_id, texts), values, strict=True)) | scores
     summary = without_paths(cells[0].summary)
-    detector, about = summary["detector"], summary["detector"]["about"]
-    clean = [cell for cell in cells if cell.name("attack") == "none"] or cells
+    detector, about = summary.detector, summary.detector.about
+    clean = [cell for cell in cells if cell.summary.attack.baseline] or cells
     return {
-        "suite": summary["suite"]["hash"],
-        "name": detector["name"],
+        "suite": summary.suite.hash,
+        "name": detector.name,
         "description": about.get("summary", ""),
         "training_data": _training_data(detector),
         "command": command(summary),
         "control": bool(about.get("control")),
-        "seconds_per_text": fmean(cell.summary["seconds_per_text"] for cell in clean),
-        "settings": detector["settings"],
-        "parts": detector["parts"],
+        "seconds_per_text": fmean(cell.summary.seconds_per_text for cell in clean),
+        "settings": detector.settings,
+        "parts": detector.parts,
         "attacks": sorted({cell.name("attack") for cell in cells}),
         "scores": [{"id": key, "score": scores[key]} for key in sorted(scores)],
     }
 
 
-def _training_data(detector: Mapping[str, Any]) -> str:
+def _training_data(detector: MethodSummary) -> str:
     """What its YAML declares, after what this run fitted it on."""
-    settings, declared = detector["settings"], str(detector["about"].get("training_data", ""))
+    settings, declared = detector.settings, str(detector.about.get("training_data", ""))
     if "train_dataset" not in settings:
         return declared
     attacks = dict.fromkeys(
@@ -195,11 +193,11 @@ def to_cells(
         key: Scored(score, "no score was given" if score is None else None, False, seconds)
         for key, score in scores.items()
     }
-    for trial in suite.by_id(attacks):
-        own = Scores.of(trial, [scored[key] for _, key in trial.documents()])
-        summary, table = result(trial, detector, own, {})
-        shown = texts and partial(_texts, texts, suite, trial)
-        cells.append(Cell(summary | {"metrics": {"fprs": FPRS}}, Path(), table, shown))
+    described = MethodSummary(**migrate.method(detector))
+    for trial, shared in suite.by_id(attacks).items():
+        own = [scored[key] for _, key in trial.documents()]
+        cell = Cell.of(trial, shared, described, own, FPRS)
+        cells.append(replace(cell, suite_texts=texts and partial(_texts, texts, suite, trial)))
     return cells
 
 
@@ -207,9 +205,3 @@ def _texts(texts: Texts, suite: Suite, trial: Trial, kind: str) -> list[str]:
     rows = {"human": trial.shown.human, "original": trial.shown.machine}.get(kind, trial.rewrites)
     by_id = texts(suite)
     return [by_id[row.text] for row in rows]
-
-
-def with_metrics(cell: Cell) -> Cell:
-    """Every metric, worked out from the scores. The site needs few, and works those out itself."""
-    metrics = measure(cell.samples, cell.metrics["fprs"])
-    return replace(cell, summary=cell.summary | {"metrics": metrics})

@@ -1,6 +1,6 @@
 """Chooses the probe's settings for each tested dataset, from the other two alone.
 
-    python tests/defence_settings.py [OVERRIDE ...]
+    python scripts/defence_settings.py [OVERRIDE ...]
 
 Each of the two is trained on and the other tested. The figure is the mean TPR, unattacked and under
 CoPA, over FPRs up to 10%, which is steadier than the TPR at one FPR.
@@ -12,11 +12,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from detectbench.benchmark.config import compose as config
-from detectbench.benchmark.config.inputs import Given
+from detectbench.benchmark.config.inputs import UserInputs
 from detectbench.benchmark.metrics.rates import Sample, tpr_curve
-from detectbench.benchmark.pipeline.run import Grid
-from detectbench.benchmark.plugins import calls as memo
+from detectbench.benchmark.pipeline.outcome import Outcome
+from detectbench.benchmark.pipeline.prepare import prepare
+from detectbench.benchmark.pipeline.run import trials
+from detectbench.benchmark.plugins import calls
 
 GRID = {
     "layer": [6, 9],
@@ -27,16 +28,17 @@ GRID = {
 FPRS = np.arange(1, 15) / 150
 
 words = "dataset=[xsum,squad,longqa] attack=copa_published protocol=matched detector=probe"
-job = Given(None, (), ()).job(config.jobs([*words.split(), *sys.argv[1:]])[0])
+inputs = UserInputs()
+job = prepare(inputs.configs([*words.split(), *sys.argv[1:]])[0], inputs)
 texts = {
     trial.name: np.array([text for _, text in trial.documents()], object).reshape(3, -1).tolist()
-    for trial in Grid(job, memo.bar).trials()
+    for trial in trials(job, Outcome(), calls.bar)
 }
 figures = {}
 for values in itertools.product(*GRID.values()):
     probe = replace(job.detectors[0].plugin, **dict(zip(GRID, values, strict=True)))
     for trained, (human, machine, rewrites) in texts.items():
-        memo.step_in_chunks(job.rt, probe.features, human + machine + rewrites, memo.bar, trained)
+        calls.step(probe.features, human + machine + rewrites, job.rt, calls.bar, trained)
     for trained, (human, machine, rewrites) in texts.items():
         fitted = probe.fit(human, machine + rewrites, job.rt)
         for tested in texts.keys() - {trained}:

@@ -1,6 +1,6 @@
 """Runs the real models on the published data, and compares every figure with its reference.
 
-    python tests/reproduce.py [paper] [scores] [confounds] [gate] [OVERRIDE ...]
+    python scripts/reproduce.py [paper] [scores] [confounds] [gate] [OVERRIDE ...]
 
 With no name it runs them all. The exit status is 1 if any figure differs.
 """
@@ -10,6 +10,8 @@ import random
 import sys
 from functools import partial
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import detectbench
 
@@ -86,7 +88,7 @@ def compare_scores(results, columns):
 
 def float64_logrank(cell, text):
     """Float32 can swap two near-tied logits, which moves a LogRank by 0.003. The reference does."""
-    ((model, commit),) = cell.summary["detector"]["models"].items()
+    ((model, commit),) = cell.summary.detector.models.items()
     lm = Plain.load(detectbench.Runtime().hub.fetch(f"{model}@{commit}"))
     logits, ids = lm.model.double()(ids := lm.ids(text)).logits[0, :-1], ids[0, 1:, None]
     return -((logits > logits.gather(1, ids)).sum(1) + 1).double().log().mean().item()

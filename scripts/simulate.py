@@ -1,6 +1,6 @@
 """Simulations with known truth, of the intervals and the paired comparison.
 
-`python tests/simulate.py` prints the tables of docs/metrics.md.
+`python scripts/simulate.py` prints the tables of docs/metrics.md.
 """
 
 from itertools import combinations, product

@@ -5,11 +5,10 @@ import os
 import pytest
 
 import detectbench
+from detectbench import cli as command_line
 from detectbench.benchmark.config import build as methods
-from detectbench.benchmark.config import compose as config
+from detectbench.benchmark.config import compose, settings
 from detectbench.benchmark.errors import UserError
-from detectbench.benchmark.pipeline import job
-from detectbench.cli import commands as command_line
 
 import tiny
 from helpers import SHARED, Printed, pairs
@@ -18,6 +17,7 @@ from plain import Plain
 
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", help="where the product runs: cpu or cuda")
+    parser.addoption("--record-golden", action="store_true", help="see test_golden.py")
     parser.addoption("--kills", type=int, default=5, help="how many runs are killed and resumed")
 
 
@@ -53,7 +53,7 @@ def method(paths):
     @functools.cache
     def build(group, name, *changes):
         words = tiny.overrides(paths, **{f"{group}s": [name]})
-        (found,) = config.jobs([*words, *(f"{group}.{name}.{change}" for change in changes)])
+        (found,) = compose.jobs([*words, *(f"{group}.{name}.{change}" for change in changes)])
         return methods.build(found, group, name).plugin
 
     return build
@@ -63,7 +63,7 @@ def method(paths):
 def folder(tmp_path, monkeypatch):
     """Each test runs in an empty folder, which also holds its results and its cache."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(job, "default_cache", lambda: tmp_path / "cache")
+    monkeypatch.setattr(settings, "default_cache", lambda: tmp_path / "cache")
     for name in "OPENAI_API_KEY", "OPENAI_BASE_URL", "WANDB_API_KEY":
         monkeypatch.delenv(name, raising=False)
     return tmp_path
@@ -115,10 +115,10 @@ def data_file(folder):
 def data_dir(tmp_path_factory):
     """A folder with the authors' files, downloaded if none is at hand."""
     found = SHARED / "data" if (SHARED / "data").is_dir() else tmp_path_factory.mktemp("data")
-    (settings,) = config.jobs([])
+    (config,) = compose.jobs([])
     try:
         for name in "xsum", "squad", "longqa":
-            methods.build(settings, "dataset", name).plugin.load(found, None)
+            methods.build(config, "dataset", name).plugin.load(found, None)
     except UserError as error:
         pytest.skip(f"the published datasets cannot be had: {error}")
     return found

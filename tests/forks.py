@@ -16,10 +16,9 @@ import time
 import sklearn.linear_model  # noqa: F401
 import transformers
 
-from detectbench.api import runs as api
+from detectbench import Results, cli
 from detectbench.benchmark.runtime.generation import local  # noqa: F401
 from detectbench.benchmark.runtime.scoring import stats  # noqa: F401
-from detectbench.cli import commands as cli
 
 
 def run(words, name, kill_after=None):
@@ -39,7 +38,7 @@ if __name__ == "__main__":
     rounds, words, rng = int(sys.argv[1]), sys.argv[2:], random.Random(0)
     for name in "AutoTokenizer", "GPT2LMHeadModel", "LlamaForCausalLM", "BertModel":
         getattr(transformers, name)
-    api.Results.plot = lambda *_: None  # Drawing would be most of a run, and stores no result.
+    Results.plot = lambda *_: None  # Drawing would be most of a run, and stores no result.
     began = time.monotonic()
     assert run(words, "whole") == 0
     took = time.monotonic() - began

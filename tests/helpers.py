@@ -37,7 +37,7 @@ def assert_same(folder, other):
     first, second = ({c.id: c for c in detectbench.load(f).cells} for f in (folder, other))
     assert first.keys() == second.keys()
     for a, b in ((first[key], second[key]) for key in first):
-        assert a.summary["texts"] == b.summary["texts"]
+        assert a.summary.texts == b.summary.texts
         assert a.scores()["invalid"] == b.scores()["invalid"]
         scores = [cell.scores()["score"].to_pylist() for cell in (a, b)]
         assert scores[0] == pytest.approx(scores[1], abs=1e-4)

@@ -12,7 +12,7 @@ from detectbench.attacks.perplexity_misspelling import misspellings
 from detectbench.attacks.shared.edits import by_probability, substitutes
 from detectbench.attacks.shared.replies import unwrap
 from detectbench.benchmark.runtime import Completion
-from detectbench.benchmark.text import fold
+from detectbench.benchmark.text import normalise
 
 from helpers import pairs
 from plain import scoring, writing
@@ -65,7 +65,7 @@ def test_folding_undoes_every_homoglyph(method, rt):
     letters = "abcdefghijklmnopqrstuvwxyz ABCDEFGHIJKLMNOPQRSTUVWXYZ"
     (found,) = method("attack", "homoglyph").rewrite([letters], rt)
     assert sum(not c.isascii() for c in found) >= 22
-    assert fold(found) == letters
+    assert normalise(found) == letters
 
 
 def test_misspellings_go_to_the_most_probable_words(method, rt, twin, paths):
@@ -294,4 +294,4 @@ def test_a_wrapped_attacks_queries_count_too(bench):
     cell = bench(
         "attack.chain.attacks=[number,raft]", attacks=["chain", "raft"], data=pairs(2)
     ).cells[0]
-    assert (cell.name("attack"), cell.summary["queried"]) == ("chain", True)
+    assert (cell.name("attack"), cell.summary.queried) == ("chain", True)

@@ -11,7 +11,7 @@ import detectbench
 from detectbench import Chat, Request, Sampling, UserError
 from detectbench.attacks.shared.replies import unwrap
 from detectbench.benchmark.config import build as methods
-from detectbench.benchmark.config import compose as config
+from detectbench.benchmark.config import compose
 from detectbench.benchmark.data.files import File
 
 from tiny import TEXTS
@@ -151,7 +151,7 @@ FILES = {
 def test_the_public_datasets_layouts(folder, name):
     for file, rows in FILES[name].items():
         write(folder / "copy" / file, rows)
-    (job,) = config.jobs([f"dataset={name}", f"dataset.{name}.path=copy"])
+    (job,) = compose.jobs([f"dataset={name}", f"dataset.{name}.path=copy"])
     found = methods.build(job, "dataset", name).plugin.load(None, None)
     texts = [[row.text for row in rows] for rows in (found.human, found.machine)]
     assert texts == [["NA"] * len(FILES[name]), ["007"] * len(FILES[name])]

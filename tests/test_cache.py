@@ -11,10 +11,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from detectbench.benchmark.plugins import calls as memo
-from detectbench.benchmark.runtime import Runtime
-from detectbench.benchmark.runtime.models import loading as models
-from detectbench.benchmark.storage.cache import Table
+from detectbench.benchmark.plugins import calls
+from detectbench.benchmark.runtime.generation.generator import Generator
+from detectbench.benchmark.runtime.models import loading, pool
+from detectbench.benchmark.storage.cache import CacheTable
 
 from helpers import pairs
 from tiny import TEXTS
@@ -23,21 +23,21 @@ from tiny import TEXTS
 @pytest.fixture
 def loads(monkeypatch):
     """The models that were loaded."""
-    found, load = [], models.load
-    monkeypatch.setattr(models, "load", lambda *args: found.append(args[1]) or load(*args))
+    found, load = [], loading.load
+    monkeypatch.setattr(pool, "load", lambda *args: found.append(args[1]) or load(*args))
     return found
 
 
 @pytest.fixture
 def prompts(monkeypatch):
     """The requests that reached a model."""
-    found, stream = [], Runtime.stream
+    found, stream = [], Generator.stream
 
     def counted(self, model, requests, *rest, **options):
         found.extend(requests)
         return stream(self, model, requests, *rest, **options)
 
-    monkeypatch.setattr(Runtime, "stream", counted)
+    monkeypatch.setattr(Generator, "stream", counted)
     return found
 
 
@@ -151,18 +151,18 @@ def test_a_damaged_shard_is_computed_again(bench, folder, caplog):
 
 
 def test_slow_work_comes_in_small_chunks_unless_it_generates(rt, monkeypatch):
-    monkeypatch.setattr(memo, "time", SimpleNamespace(monotonic=itertools.count(0, 100).__next__))
+    monkeypatch.setattr(calls, "time", SimpleNamespace(monotonic=itertools.count(0, 100).__next__))
     for requests, wanted in (0, [2] + [1] * 28), (1, [2, 20, 8]), (10, [2, 13, 13, 2]):
         sizes = []
-        for chunk in memo.chunks(TEXTS[:30], rt):
-            rt.most_requests = requests * len(chunk)
+        for chunk in calls.chunks(TEXTS[:30], rt, calls.silent("", 30)):
+            rt.meter.most_requests = requests * len(chunk)
             sizes.append(len(chunk))
         assert sizes == wanted
 
 
 def test_many_writers_lose_nothing(folder):
     def write(number):
-        table, rng = Table(folder / "table"), random.Random(number)
+        table, rng = CacheTable(folder / "table"), random.Random(number)
         for i in range(50):
             table.put(f"{number} {i}", ["line\nbreak \u2028", i / 7])
             if rng.random() < 0.3:
@@ -171,7 +171,7 @@ def test_many_writers_lose_nothing(folder):
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(write, range(8)))
-    table = Table(folder / "table")
+    table = CacheTable(folder / "table")
     assert all(
         table.get(f"{n} {i}") == ["line\nbreak \u2028", i / 7] for n in range(8) for i in range(50)
     )
@@ -200,7 +200,7 @@ def test_a_result_of_a_later_format_is_refused(bench, cli, folder):
 def test_a_table_holds_each_keys_first_whole_value_whatever_befalls_its_shards(folder, seed):
     rng, shards = random.Random(seed), []
     values = [0.1 + 0.2, None, "a\nb\u2028\ud800", [1, [True]], 1e-320, "NA"]
-    for writer in [Table(folder) for _ in range(6)]:  # None of them sees another's values.
+    for writer in [CacheTable(folder) for _ in range(6)]:  # None of them sees another's values.
         rows = {str(rng.randrange(9)): [rng.choice(values), rng.random()] for _ in range(4)}
         for key, value in rows.items():
             writer.put(key, value)
@@ -211,5 +211,5 @@ def test_a_table_holds_each_keys_first_whole_value_whatever_befalls_its_shards(f
             path.write_bytes(rng.choice([data[:at], data[:at] + b"\0" + data[at + 1 :]]))
         else:
             shards.append(rows)
-    wanted, table = ChainMap(*shards), Table(folder)
+    wanted, table = ChainMap(*shards), CacheTable(folder)
     assert [table.get(str(key)) for key in range(9)] == [wanted.get(str(key)) for key in range(9)]

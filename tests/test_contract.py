@@ -7,9 +7,8 @@ import pytest
 from detectbench import Runtime, Unscorable, list_methods
 from detectbench.benchmark.data.dataset import Dataset
 from detectbench.benchmark.pipeline import contract
-from detectbench.benchmark.plugins import calls as memo
-from detectbench.benchmark.plugins import fit, learns
-from detectbench.benchmark.storage.cache import Table
+from detectbench.benchmark.plugins import calls, fit, learns
+from detectbench.benchmark.storage.cache import CacheTable
 
 from tiny import TEXTS
 
@@ -23,9 +22,8 @@ ODD = ["", "   ", "word", "🙂🙂🙂", "\u200b", " a", "a b", "x" * 300, "你
 
 def scores(detector, texts, rt):
     """As the harness scores them."""
-    rt.begin_chunk((), ())
-    memo.score(rt, detector, table := Table(None), texts)
-    return memo.scored(table, texts)
+    rt.begin_chunk()
+    return [calls.Scored(*row) for row in calls.score(detector, CacheTable(None), texts, rt)]
 
 
 @pytest.fixture(params=DETECTORS)
@@ -64,12 +62,12 @@ def test_a_text_longer_than_the_context_is_cut_and_counted(detector, rt, request
     (long,) = scores(detector, [" ".join(TEXTS[:60])], rt)
     assert math.isfinite(long.score)
     reads_all = request.node.callspec.id in ("newlines", "shortcut", "r_detect")
-    assert long.cut != reads_all
+    assert long.truncated != reads_all
 
 
 @pytest.mark.parametrize("name", ATTACKS)
 def test_a_rewrite_is_the_same_whatever_the_order_and_batch(method, rt, device, name):
     attack, texts = method("attack", name), [*NORMAL[::2], SPECIAL, *ODD[:5]]
-    together = rt.rewrite(attack, texts)
+    together = calls.rewrite(attack, texts, rt)
     fresh = Runtime(device, "float32", batch_tokens=1, batch_rows=2)
-    assert [fresh.rewrite(attack, [text])[0] for text in reversed(texts)][::-1] == together
+    assert [calls.rewrite(attack, [text], fresh)[0] for text in reversed(texts)][::-1] == together

@@ -1,18 +1,14 @@
 """The gate's effect on the metrics, the matched protocol, and the check for shortcuts."""
 
-import argparse
-import io
-
 import pytest
-import sentencepiece
-import torch
 
 import detectbench
 from detectbench import UserError
 from detectbench.benchmark.quality.gate import _rating
 from detectbench.benchmark.quality.similarity import PSP
-from detectbench.benchmark.text import fold
+from detectbench.benchmark.text import normalise
 
+import tiny
 from helpers import pairs
 from tiny import TEXTS
 
@@ -67,7 +63,7 @@ def test_the_gate_reads_a_folded_copy_and_detectors_the_raw_text(bench):
 
     for row in bench(attacks=["homoglyph", "zero_width_space"], detectors=[unusual]).rows():
         assert (row["valid"], row["similarity"], row["unchanged"], row["auroc"]) == (1, 1, 0, 1)
-    assert fold(" Ｔhе\u200b  ﬁrst\nline ") == "The first line"
+    assert normalise(" Ｔhе\u200b  ﬁrst\nline ") == "The first line"
 
 
 def test_the_judges_ratings_are_read_or_left_out():
@@ -82,19 +78,8 @@ class Payload:
 
 
 def test_psp_from_weights_in_the_authors_layout(folder, rt, paths):
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(["cat dog sun"] * 9), model_writer=(pieces := io.BytesIO()),
-        model_type="word", vocab_size=6, minloglevel=2,
-    )  # fmt: skip
-    saved = {
-        "state_dict": {"embedding.weight": torch.tensor([[1.0, 0], [0, 1]])},
-        "vocab": {"▁dog": 0, "▁cat": 1},
-        "args": argparse.Namespace(dim=2),
-    }
-    for name, more in ("good", {}), ("bad", {"optimizer": Payload()}):
-        (folder / name).mkdir()
-        (folder / name / "paranmt.model").write_bytes(pieces.getvalue())
-        torch.save(saved | more, folder / name / "model.para.lc.100.pt")
+    tiny.psp(folder / "good")
+    tiny.psp(folder / "bad", optimizer=Payload())
     found = PSP(str(folder / "good")).compare([("CAT dog", "dog sun"), ("cat", "sun")], rt)
     assert found == pytest.approx([0.5**0.5, 0])
     with pytest.raises(UserError, match="P-SP cannot be loaded"):

@@ -86,9 +86,10 @@ def test_the_statistic_based_detectors_share_one_pass(bench, monkeypatch):
 @pytest.mark.parametrize(("name", "index"), [("radar", 0), ("classifier", 1)])
 def test_either_class_can_be_the_machines(method, rt, twin, name, index):
     lm, texts = twin("roberta", "AutoModelForSequenceClassification"), [*SOME, " ".join(TEXTS[:9])]
-    found = method("detector", name).score(texts, rt)
+    with rt.meter.truncation() as truncated:
+        found = method("detector", name).score(texts, rt)
     assert found == close(scoring.classifier(lm, text, index) for text in texts)
-    assert rt.cut == {texts[-1]}
+    assert truncated == {texts[-1]}
 
 
 def test_doubled_special_tokens(method, rt, twin):

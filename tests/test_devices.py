@@ -1,7 +1,6 @@
 """The whole product on a GPU gives the CPU's results. Run it with `pytest --device cuda`."""
 
 import gc
-import operator
 from contextlib import contextmanager
 
 import pytest
@@ -69,18 +68,24 @@ def only_spare(megabytes):
 
 @pytest.fixture
 def wide(twin):
-    """A runtime whose model is wide enough for its batches to need some memory."""
+    """Makes a runtime whose model is wide enough for its batches to need some memory."""
     sizes = {"hidden_size": 512, "num_attention_heads": 4, "num_hidden_layers": 4}
     config = hf.LlamaConfig(vocab_size=VOCABULARY, initializer_range=0.1, **sizes)
     torch.manual_seed(0)
-    rt = Runtime("cuda", "float32")
-    rt.adopt("wide", hf.LlamaForCausalLM(config).cuda(), twin("base").tokenizer)
-    return rt
+
+    def make(graphs=False):
+        rt = Runtime("cuda", "float32", cuda_graphs=graphs)
+        rt.models.adopt("wide", hf.LlamaForCausalLM(config).cuda(), twin("base").tokenizer)
+        return rt
+
+    return make
 
 
 def test_scoring_goes_on_when_the_gpu_is_full(wide, caplog):
+    wide = wide()
+
     def scores():
-        wide.begin_chunk((), ())
+        wide.begin_chunk()
         return [s.logprob.mean().item() for s in wide.token_stats("wide", TEXTS)]
 
     expected = scores()
@@ -92,12 +97,14 @@ def test_scoring_goes_on_when_the_gpu_is_full(wide, caplog):
 @pytest.mark.parametrize("megabytes", [150, 250, 400])
 @pytest.mark.parametrize("graphs", [False, True])
 def test_generation_goes_on_when_the_gpu_is_full(wide, caplog, graphs, megabytes):
-    wide.cuda_graphs, requests = graphs, [Request(text[:20]) for text in TEXTS]
+    wide, requests = wide(graphs), [Request(text[:20]) for text in TEXTS]
     expected = wide.generate("wide", requests, greedy := Sampling(100, temperature=0))
     with only_spare(megabytes):
         found = wide.generate("wide", requests, greedy)
     assert "out of memory" in caplog.text
-    assert sum(map(operator.eq, found, expected)) >= 0.97 * len(TEXTS)  # Rounding can tip a tie.
+    assert sum(a == b for a, b in zip(found, expected, strict=True)) >= 0.97 * len(
+        TEXTS
+    )  # Rounding can tip a tie.
 
 
 def test_a_run_that_is_split_gives_the_results_of_one_process(bench):
@@ -110,5 +117,5 @@ def test_a_run_that_is_split_gives_the_results_of_one_process(bench):
 def test_the_default_precision_on_a_gpu(bench):
     results = bench("device=auto", "dtype=auto", attacks=["copa"], detectors=["fast_detectgpt"])
     summary = results.cells[0].summary
-    assert summary["attack"]["settings"]["model_dtype"] == "bfloat16"
-    assert summary["detector"]["settings"]["model_dtype"] == "float32"
+    assert summary.attack.settings["model_dtype"] == "bfloat16"
+    assert summary.detector.settings["model_dtype"] == "float32"

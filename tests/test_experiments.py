@@ -9,8 +9,8 @@ import pytest
 import detectbench
 from detectbench import UserError
 from detectbench.benchmark.config import build as methods
-from detectbench.benchmark.config import compose as config
-from detectbench.benchmark.pipeline.job import Settings
+from detectbench.benchmark.config import compose
+from detectbench.benchmark.config.settings import Settings
 from detectbench.benchmark.runtime.models import hub
 from detectbench.benchmark.runtime.models import loading as models
 from detectbench.experiments import experiment
@@ -18,7 +18,7 @@ from detectbench.experiments import experiment
 import tiny
 from helpers import pairs
 
-NAMES = [*config.options("experiment")]
+NAMES = [*compose.options("experiment")]
 
 
 def test_every_table_and_figure_of_results_has_one():
@@ -29,20 +29,20 @@ def test_every_table_and_figure_of_results_has_one():
 @pytest.mark.parametrize("preset", ["small", "gpu", "paper"])
 @pytest.mark.parametrize("name", NAMES)
 def test_it_composes_under_each_preset(name, preset):
-    (job,) = config.jobs([f"experiment={name}", f"models={preset}"])
+    (job,) = compose.jobs([f"experiment={name}", f"models={preset}"])
     spec, runs = experiment.Experiment.of(job), experiment.runs(job)
     assert spec.name == name
     assert {len(row) for row in spec.paper.values} <= {len(spec.rows) + len(spec.paper.columns)}
     assert len({run["run_name"] for run in runs}) == len(runs)
     for run in runs:
         Settings.of(run)
-        for group in config.GROUPS:
-            assert [methods.build(run, group, n).name for n in config.selected(run, group)]
+        for group in compose.GROUPS:
+            assert [methods.build(run, group, n).name for n in compose.selected(run, group)]
 
 
 def test_a_default_gives_way_to_the_user_and_goes_with_its_method():
     def detectors(*words):
-        return experiment.runs(config.jobs(["experiment=table_7", *words])[0])[0]["detector"]
+        return experiment.runs(compose.jobs(["experiment=table_7", *words])[0])[0]["detector"]
 
     assert detectors()["roberta"]["double_special_tokens"]
     own = "detector.roberta.double_special_tokens=false"
@@ -52,7 +52,7 @@ def test_a_default_gives_way_to_the_user_and_goes_with_its_method():
 
 def test_the_paper_preset_runs_the_models_of_the_published_rows():
     for name, position in ("table_5", 2), ("table_3", 0):
-        (job,) = config.jobs([f"experiment={name}", "models=paper"])
+        (job,) = compose.jobs([f"experiment={name}", "models=paper"])
         published = {row[position] for row in job["experiment"]["paper"]["values"]} - {""}
         assert published <= {run["labels"]["setting"] for run in experiment.runs(job)}
 

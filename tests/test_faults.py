@@ -6,6 +6,7 @@ import os
 import resource
 import subprocess
 import sys
+import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler
@@ -18,10 +19,9 @@ import pytest
 
 import detectbench
 from detectbench import Chat, Request, Runtime, Sampling
-from detectbench.benchmark.plugins import calls as memo
 from detectbench.benchmark.runtime.generation import local
 from detectbench.benchmark.runtime.models import hub
-from detectbench.benchmark.storage.cache import Cache, Table
+from detectbench.benchmark.storage.cache import Cache, CacheTable
 
 import tiny
 from helpers import ROOT, assert_same, process, serving
@@ -42,11 +42,12 @@ def test_a_run_that_is_killed_at_any_moment_ends_as_if_it_was_not(
 
 
 def test_rows_that_finish_together_are_all_on_disk(folder):
-    pace = memo.Pace(table := Table(folder))
-    for key, seconds in ("a", 20), ("b", 0), ("c", 0):
-        table.put(key, [1])
-        pace.finished(seconds)
-    assert [Table(folder).get(key) for key in "abc"] == [[1]] * 3
+    def compute(_):
+        time.sleep(0.2)
+        yield from ({text: [1]} for text in "abc")
+        assert CacheTable(folder).rows("abc") == [[1]] * 3
+
+    assert CacheTable(folder).fill("abc", compute) == [[1]] * 3
 
 
 def test_a_finished_completion_is_not_generated_again(paths, folder, monkeypatch):
@@ -146,7 +147,7 @@ def test_a_download_works_with_a_timeout_of_years(variable, folder):
             self.wfile.write(b"words")
 
     script = (
-        "from detectbench.benchmark.runtime.hub import Hub\n"
+        "from detectbench.benchmark.runtime.models.hub import Hub\n"
         f"print(Hub().file('an/example@{commit}', 'vocab.txt').read_text())"
     )
     with serving(Handler) as (_, address):

@@ -1,9 +1,29 @@
 """Files that a release wrote open whole in every later one. tests/formats/ is never rewritten."""
 
+import csv
+import errno
+import io
+import json
+import re
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+
 import pytest
 
 import detectbench
-from detectbench.benchmark.storage.cache import Table, text_key
+from detectbench.benchmark.config import compose
+from detectbench.benchmark.config.build import build
+from detectbench.benchmark.config.settings import runtime
+from detectbench.benchmark.plugins import calls
+from detectbench.benchmark.runtime import Training
+from detectbench.benchmark.runtime.generation.served import Served
+from detectbench.benchmark.runtime.models.hub import Hub
+from detectbench.benchmark.runtime.models.pool import ModelPool
+from detectbench.benchmark.storage.cache import Cache, CacheTable
+from detectbench.benchmark.storage.hashes import text_key
+from detectbench.benchmark.storage.keys import VERSIONS
+from detectbench.detectors.logrank import LogRank
 
 from helpers import ROOT
 
@@ -16,28 +36,150 @@ def areas(results):
     return {row["attack"]: row["auroc"] for row in results.rows()}
 
 
-def test_results(folder):
-    results = detectbench.load(SAMPLES / "results")
+@pytest.fixture(params=["1", "2"])
+def samples(request):
+    return SAMPLES.with_name(request.param)
+
+
+def test_results(samples):
+    results = detectbench.load(samples / "results")
     assert areas(results) == EXPECTED
     assert [row["score"] for row in results.rows("scores")] == [0, 0, 1, 2, 2, 0] * 2
     assert next(results.rows("texts"))["text"] == "Rain\nfell\ntoday."
     assert "newlines" in results.table() + results.details()
     results.examples("page.html")
-    detectbench.build_leaderboard([SAMPLES / "results"], "site")
+    detectbench.build_leaderboard([samples / "results"], "site")
 
 
-def test_a_suite_and_a_submission():
+def test_a_suite_and_a_submission(samples):
     assert (
-        areas(detectbench.validate(SAMPLES / "entry.json", SAMPLES / "sample.suite.json"))
+        areas(detectbench.validate(samples / "entry.json", samples / "sample.suite.json"))
         == EXPECTED
     )
     assert (
-        areas(detectbench.run(f"suite={SAMPLES / 'sample.suite.json'}", "detector=newlines"))
+        areas(detectbench.run(f"suite={samples / 'sample.suite.json'}", "detector=newlines"))
         == EXPECTED
     )
 
 
 def test_a_cache_shard():
-    rewrite, seconds = Table(SAMPLES / "cache").get(text_key("Snow."))
+    rewrite, seconds = CacheTable(SAMPLES / "cache").get(text_key("Snow."))
     assert detectbench.Rewrite(**rewrite) == detectbench.Rewrite("\u200b".join("Snow.") + "\u200b")
     assert seconds > 0
+
+
+@pytest.fixture
+def old(folder, paths, monkeypatch):
+    """A copy of what 0.3.0 wrote, in which no model runs and no request is sent. Gives its runs."""
+    shutil.copytree(SAMPLES.with_name("0.3"), folder, dirs_exist_ok=True)
+    monkeypatch.setattr(Hub, "on_disk", lambda _, ref, *__: Path(paths[ref[5:].partition("@")[0]]))
+    monkeypatch.setattr(ModelPool, "load", pytest.fail)
+    monkeypatch.setattr(Served, "_ask", pytest.fail)
+    return json.loads((folder / "runs.json").read_text())
+
+
+def shards(folder):
+    return sorted(shard.name for shard in folder.glob("cache/v1/*/*.jsonl"))
+
+
+def figures(report):
+    rows = csv.DictReader(io.StringIO(report))
+    return sorted(sorted({**row, "cell_id": ""}.items()) for row in rows)
+
+
+def files(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_rerun_of_what_0_3_ran_computes_nothing_and_doubles_no_cell(old, cli, folder):
+    expected, before = figures((folder / "report.csv").read_text()), shards(folder)
+    assert figures(detectbench.load("results").csv()) == expected
+    ids = {cell.id for cell in detectbench.load("results").cells}
+    for words in old:
+        assert cli(*words).status == 0
+    assert shards(folder) == before
+    again = detectbench.load("results")
+    assert figures(again.csv()) == expected
+    assert {cell.id for cell in again.cells} == ids
+    assert {cell.summary.versions["detectbench"] for cell in again.cells} == {
+        version("detectbench")
+    }
+
+
+def test_reports_and_dry_runs_change_no_old_file(old, cli, folder):
+    before = files(folder)
+    assert cli("report", "results").status == 0
+    for words in old:
+        title = cli(*words, "--dry-run").out.splitlines()[0]
+        assert re.fullmatch(r"(\d+) cells, of which \1 are wholly cached", title)
+    assert {path: data for path, data in files(folder).items() if path.suffix != ".pyc"} == before
+
+
+def test_an_old_cache_that_is_read_only_is_read_in_place(old, cli, folder, monkeypatch):
+    def refuses(*_):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(Path, "rename", refuses)
+    before = shards(folder)
+    assert cli(*old[0]).status == 0
+    assert shards(folder) == before
+
+
+def test_old_replies_and_completions_keep_their_keys(old, cli, folder, monkeypatch):
+    """With all else gone, a served attack and a mask filler are served from them alone."""
+    for table in folder.glob("cache/v1/*/"):
+        (_, value), *_ = map(json.loads, next(table.glob("*.jsonl")).read_bytes().splitlines())
+        if not (isinstance(value, dict) or (len(value) == 2 and isinstance(value[0], list))):
+            shutil.rmtree(table)
+    expected = {(r["attack"], r["text"]) for r in detectbench.load("results").rows("texts")}
+    (config,) = compose.jobs([word for word in old[0] if "=" in word])
+    rt, texts = runtime(config), json.loads(Path("pairs.json").read_text())["sampled"]
+    rewrites = calls.rewrite(build(config, "attack", "raidar_a").plugin, texts, rt)
+    assert {("raidar_a", rewrite.text) for rewrite in rewrites} <= expected
+    (config,) = compose.jobs([word for word in old[1] if "=" in word])
+    assert all(build(config, "detector", "detectgpt").plugin.perturber(texts, rt))
+
+
+def test_a_fine_tuned_model_keeps_its_key(folder):
+    (trained := folder / "v1" / "models" / "2347cbe8cce7ab78f98bf14344537dbf").mkdir(parents=True)
+    rt, training = detectbench.Runtime("cpu", cache=Cache(folder)), Training(1, 0.001, 2, 8, None)
+    assert rt.fine_tune(f"tiny/roberta@{'0' * 40}", ["a b", "c d"], [0, 1], training) == trained
+
+
+def test_a_queried_detector_is_marked_whichever_of_suite_and_entry_is_old(old, cli):
+    def marks(*paths):
+        return {r["attack"]: r["queried_detector"] for r in detectbench.validate(*paths).rows()}
+
+    expected = {"none": False, "raft": True}
+    assert marks("entry.json", "raft.suite.json") == expected
+    assert cli(*old[2], "results_dir=new").status == 0
+    detectbench.submit("new", "new.json")
+    assert marks("new.json", "raft.suite.json") == expected
+
+    own = [
+        w for w in old[0] if w.startswith(("models", "quality", "attack.raft", "cache", "device"))
+    ]
+    new = detectbench.freeze("new.suite.json", "attack=[none,raft]", *own, data="pairs.json")
+    Path("moved.json").write_text(
+        json.dumps(json.loads(Path("entry.json").read_text()) | {"suite": new})
+    )
+    assert marks("moved.json", "new.suite.json") == expected
+
+
+def test_an_old_table_is_not_taken_for_a_new_version(old, cli, monkeypatch):
+    monkeypatch.setitem(VERSIONS[LogRank], "version", 2)
+    plan = cli(*old[1], "--dry-run").out
+    assert re.search(r"copa +size +4 of 4 +12 of 12", plan)
+    assert re.search(r"copa +Halved +4 of 4 +0 of 12", plan)  # It extends LogRank.
+    assert re.search(r"none +logrank +4 of 4 +0 of 8", cli(*old[0], "--dry-run").out)
+
+
+def test_an_old_cache_can_be_cleared_but_for_its_paid_replies(old, cli):
+    assert cli("cache", "clear", "size", "cache_dir=cache").status == 0
+    plan = cli(*old[1], "--dry-run").out
+    assert re.search(r"copa +size +4 of 4 +0 of 12", plan)
+    assert re.search(r"copa +tocsin +4 of 4 +12 of 12", plan)
+    assert cli("cache", "clear", "cache_dir=cache").status == 0
+    assert [(c.kind, c.texts) for c in detectbench.list_cache("cache_dir=cache")] == [
+        ("replies", 4)
+    ]

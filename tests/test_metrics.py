@@ -2,13 +2,13 @@ import math
 
 import numpy as np
 import pytest
-import simulate
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from detectbench.benchmark.metrics.intervals import beats, difference, estimate, holm, interval
 from detectbench.benchmark.metrics.measures import held_out
-from detectbench.benchmark.metrics.rates import Sample, auroc, rates, roc, share
+from detectbench.benchmark.metrics.rates import Sample, auroc, proportion, rates, roc
 
+import simulate
 from tiny import TEXTS
 
 
@@ -77,7 +77,9 @@ def test_copies_of_a_document_do_not_narrow_an_interval():
     assert np.ptp(bounds(copied, 0.05)) == pytest.approx(np.ptp(bounds(once, 0.05)), rel=0.2)
     assert auroc(copied) == pytest.approx(auroc(once), abs=0.005)
     flags = machine > 1
-    assert share(flags.repeat(10), documents) == pytest.approx(share(flags, np.arange(200)))
+    assert proportion(flags.repeat(10), documents) == pytest.approx(
+        proportion(flags, np.arange(200))
+    )
 
 
 @pytest.mark.parametrize("case", simulate.CASES, ids=str)

@@ -1,17 +1,17 @@
 """A sample of the reference figures, on real models. tests/reproduce.py does them all."""
 
 import pytest
-from reproduce import NEWLINES, wrecks
 
 import detectbench
 from detectbench import Runtime
 from detectbench.benchmark.config import build as methods
-from detectbench.benchmark.config import compose as config
+from detectbench.benchmark.config import compose
 from detectbench.benchmark.plugins.calls import silent
 from detectbench.benchmark.quality.gate import Gate
 
 from helpers import first_try
 from plain import Plain, scoring, writing
+from reproduce import NEWLINES, wrecks
 from tiny import TEXTS
 
 pytestmark = pytest.mark.real
@@ -32,7 +32,7 @@ def rt(device):
 
 
 def built(group, name, *changes):
-    (job,) = config.jobs([f"{group}={name}", *(f"{group}.{name}.{c}" for c in changes)])
+    (job,) = compose.jobs([f"{group}={name}", *(f"{group}.{name}.{c}" for c in changes)])
     return methods.build(job, group, name).plugin
 
 
@@ -123,7 +123,7 @@ def test_t5_small_fills_the_masks_even_beside_special_tokens(rt):
 
 
 def verdicts(rt, originals, rewrites):
-    (job,) = config.jobs([])
+    (job,) = compose.jobs([])
     gate = methods.instantiate(job, job["quality"], "quality", Gate)
     return [
         q.invalid for q in gate.measure(list(zip(originals, rewrites, strict=True)), rt, silent)

@@ -12,12 +12,13 @@ import psutil
 import pytest
 import torch
 import transformers as hf
+from transformers import modeling_utils
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from detectbench import Pass, Runtime, UserError
-from detectbench.benchmark.plugins import calls as memo
-from detectbench.benchmark.runtime.models import batching, kernels, prefixes
+from detectbench.benchmark.plugins import calls
+from detectbench.benchmark.runtime.models import batching, heap, kernels, loading, prefixes
 from detectbench.benchmark.runtime.models.hub import Hub
 from detectbench.benchmark.runtime.models.loading import Loaded
 from detectbench.benchmark.runtime.scoring import stats
@@ -77,10 +78,11 @@ def test_special_tokens_in_a_text_stay_text(rt, paths, model):
 
 def test_a_long_text_is_cut_at_max_tokens_and_noted(device, paths):
     rt = Runtime(device, max_tokens=20)
-    long, short = rt.token_stats(paths["gpt2"], [TEXTS[0], "We the people"])
+    with rt.meter.truncation() as truncated:
+        long, short = rt.token_stats(paths["gpt2"], [TEXTS[0], "We the people"])
     assert len(long) == 19
     assert len(short) < 19
-    assert rt.cut == {TEXTS[0]}
+    assert truncated == {TEXTS[0]}
 
 
 def test_the_embedder_reads_the_whole_text(rt, paths):
@@ -112,7 +114,7 @@ def test_running_out_of_memory_halves_the_batch(rt, paths, monkeypatch):
         return hidden(self, ids, *rest, **more)
 
     monkeypatch.setattr(Loaded, "hidden", cramped)
-    rt.begin_chunk((), ())
+    rt.begin_chunk()
     found = [s.logprob.mean().item() for s in rt.token_stats(paths["gpt2"], TEXTS[:12])]
     assert found == pytest.approx(expected, abs=1e-4)
     assert sizes[0] > 2
@@ -153,13 +155,13 @@ def test_a_shared_start_is_read_once_to_the_same_effect(rt, twin, kind, monkeypa
     torch.manual_seed(0)
     for name in "ab":
         model = hf.AutoModelForCausalLM.from_config(config).to(rt.device)
-        rt.adopt(name, model, twin("gpt2").tokenizer)
+        rt.models.adopt(name, model, twin("gpt2").tokenizer)
     texts, wanted = variants(TEXTS[0] + " " + TEXTS[1]), Pass("a", "b")
     alone = [rt.token_stats(wanted, [text])[0] for text in texts]
     hidden, read = Loaded.hidden, []
     monkeypatch.setattr(Loaded, "hidden", lambda m, i, c: read.append(i.numel()) or hidden(m, i, c))
-    rt.begin_chunk((), ())
-    rt._batcher.overhead = 16
+    rt.begin_chunk()
+    rt.models.batcher.overhead = 16
     for a, b in zip(alone, rt.token_stats(wanted, texts), strict=True):
         assert_alike(a, b)
     assert sum(read) / 2 < 0.7 * sum(map(len, alone))
@@ -221,9 +223,9 @@ def test_no_checkpoint_stays_mapped_beside_its_converted_weights(rt, paths, fold
 
 def test_chunks_are_bounded_in_characters_while_a_model_is_loaded(rt, paths):
     texts = [f"{i:0100000}" for i in range(40)]
-    assert max(map(len, memo.chunks(texts, rt))) > 4
+    assert max(map(len, calls.chunks(texts, rt, calls.silent("", 0)))) > 4
     rt.token_stats(paths["gpt2"], TEXTS[:1])
-    assert max(map(len, chunks := [*memo.chunks(texts, rt)])) == 4
+    assert max(map(len, chunks := [*calls.chunks(texts, rt, calls.silent("", 0))])) == 4
     assert [text for chunk in chunks for text in chunk] == texts
 
 
@@ -238,7 +240,7 @@ def test_a_checkpoint_without_the_head_is_not_filled_at_random(rt, paths):
 
 
 def test_no_compiled_code_is_fetched_from_the_hub(rt, paths):
-    assert not rt.load(paths["base"], "language").hf.use_kernels
+    assert not rt.models.load(paths["base"], "language").hf.use_kernels
 
 
 def test_pickled_weights_need_consent(device, paths, twin, folder):
@@ -249,3 +251,40 @@ def test_pickled_weights_need_consent(device, paths, twin, folder):
         Runtime(device).token_stats(str(pickled), TEXTS[:1])
     (s,) = Runtime(device, hub=Hub(allow_pickle=True)).token_stats(str(pickled), TEXTS[:1])
     assert s.logprob.mean() == pytest.approx(scoring.likelihood(twin("gpt2"), TEXTS[0]), abs=1e-4)
+
+
+def test_a_checkpoint_is_read_unmapped_and_transformers_is_left_as_it_was(rt, paths, monkeypatch):
+    backends, real = [], loading.safe_open
+
+    def watched(file, **options):
+        backends.append(options["backend"])
+        return real(file, **options)
+
+    before = modeling_utils.safe_open
+    monkeypatch.setattr(loading, "safe_open", watched)
+    rt.models.load(paths["gpt2"], "language")
+    assert set(backends) == {"pread"}
+    assert modeling_utils.safe_open is before
+
+
+def test_without_torchs_private_operators_a_model_keeps_its_own_layers(paths, monkeypatch):
+    def logprobs():
+        rt = Runtime("cpu")
+        layers = {type(layer) for layer in rt.models.load(paths["base"], "language").hf.modules()}
+        return rt.token_stats(paths["base"], TEXTS[:1])[0].logprob.tolist(), layers
+
+    expected, _ = logprobs()
+    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", None)
+    monkeypatch.setattr(kernels, "_has_onednn", kernels._has_onednn.__wrapped__)
+    values, layers = logprobs()
+    assert kernels.CpuLinear not in layers
+    assert values == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_allocator_is_tuned_only_while_a_command_runs(rt, paths, bench, monkeypatch):
+    monkeypatch.setattr(heap, "keep", lambda *sizes: settings.append(sizes))
+    settings = []
+    rt.models.load(paths["gpt2"], "language")
+    assert settings == []
+    bench()
+    assert settings[-2:] == [heap.WORKING, heap.IDLE]

@@ -14,7 +14,7 @@ import pytest
 
 from detectbench import Chat, Request, Runtime, Sampling, UserError
 from detectbench.benchmark.runtime import Completion
-from detectbench.benchmark.runtime.generation.served import Endpoint
+from detectbench.benchmark.runtime.models.endpoint import Endpoint
 from detectbench.benchmark.storage.cache import Cache
 
 import tiny
@@ -123,8 +123,8 @@ def test_each_method_that_needs_only_text_runs_on_an_endpoint(server, bench):
 def test_a_served_judge(server, bench):
     server.script = [{"text": f"Fluency: {n}\nConsistency: 2"} for n in (5, 4)]
     results = bench("quality.judge=openai:m", attacks=["truncate"], data=pairs(2))
-    quality = results.cells[0].summary["quality"]
-    assert (quality["fluency"], quality["consistency"]) == (4.5, 2)
+    quality = results.cells[0].summary.quality
+    assert (quality.fluency, quality.consistency) == (4.5, 2)
     assert "Fluency" in results.table()
 
 

@@ -119,8 +119,8 @@ def test_stated_metrics_are_ignored_and_nothing_is_resolved(entry, folder):
     (folder / "entry.json").write_text(json.dumps(entry))
     found = detectbench.validate("entry.json", SUITE)
     assert figures(found) == figures(detectbench.load("results"))
-    assert found.cells[0].summary["detector"]["settings"] == hostile
-    assert found.cells[0].summary["detector"]["about"]["self_reported"]
+    assert found.cells[0].summary.detector.settings == hostile
+    assert found.cells[0].summary.detector.about["self_reported"]
     assert not (folder / "ran").exists()
 
 

@@ -1,5 +1,7 @@
 """Tiny models of the real architectures, built on the spot. Nothing is downloaded."""
 
+import argparse
+import io
 import json
 from pathlib import Path
 
@@ -120,6 +122,25 @@ def build(folder):
         (Path(paths["foreign"]) / "tokenizer.json").read_text().replace("<mask>", "<gap>")
     )
     return paths
+
+
+def psp(folder, **more):
+    """P-SP's two files in its authors' layout. It knows a cat and a dog, which are unrelated."""
+    import sentencepiece  # The benchmarks use this file on machines that lack it.
+
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(["cat dog sun"] * 9), model_writer=(pieces := io.BytesIO()),
+        model_type="word", vocab_size=6, minloglevel=2,
+    )  # fmt: skip
+    saved = {
+        "state_dict": {"embedding.weight": torch.tensor([[1.0, 0], [0, 1]])},
+        "vocab": {"▁dog": 0, "▁cat": 1},
+        "args": argparse.Namespace(dim=2),
+    }
+    folder.mkdir()
+    (folder / "paranmt.model").write_bytes(pieces.getvalue())
+    torch.save(saved | more, folder / "model.para.lc.100.pt")
+    return str(folder)
 
 
 def overrides(paths, attacks=(), detectors=()):

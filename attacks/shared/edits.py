@@ -1,27 +1,28 @@
 """What the attacks that edit single words or characters have in common."""
 
-from __future__ import annotations
+__lazy_modules__ = ["sklearn.feature_extraction.text"]
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import ClassVar
 
 import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from ...benchmark.errors import UserError
+from ...benchmark.plugins import versioned
 from ...benchmark.runtime import Runtime
 
-T = TypeVar("T")
 Span = tuple[int, int]
 WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
 
 
-@dataclass(frozen=True)
+@versioned("edit", 1)
 class Edit:
     """An attack that changes a share `rate` of the places where it could."""
 
     rate: float
+    seed_name: ClassVar[str] = "Edit"  # Stored suites are rebuilt from it, so it never changes.
 
     def __post_init__(self) -> None:
         if not 0 <= self.rate <= 1:
@@ -30,14 +31,15 @@ class Edit:
     def count(self, places: int) -> int:
         return int(self.rate * places + 1e-9)
 
-    def some(self, places: Sequence[T], rng: np.random.Generator) -> list[T]:
-        return [places[i] for i in np.sort(rng.permutation(len(places))[: self.count(len(places))])]
+    def some[T](self, places: Sequence[T], rng: np.random.Generator) -> list[T]:
+        chosen = rng.permutation(len(places))[: self.count(len(places))]
+        return [places[i] for i in sorted(chosen.tolist())]
 
     def edit(self, text: str, rng: np.random.Generator) -> str:
         raise NotImplementedError
 
     def rewrite(self, texts: Sequence[str], rt: Runtime) -> list[str]:
-        return [self.edit(text, rt.rng(text, type(self).__name__)) for text in texts]
+        return [self.edit(text, rt.rng(text, self.seed_name)) for text in texts]
 
 
 def splice(text: str, changes: Iterable[tuple[Span, str]]) -> str:
@@ -57,8 +59,6 @@ def same_case(new: str, old: str) -> str:
 
 def content_words(text: str) -> list[re.Match[str]]:
     """The words that are not stop words."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
     found = WORD.finditer(text)
     return [
         w
@@ -96,7 +96,7 @@ def by_probability(model: str, texts: Sequence[str], rt: Runtime) -> list[list[r
     ):
         words = list(WORD.finditer(text))
         ends, logprobs = [end for _, end in spans[: len(stats)]], stats.logprob.tolist()
-        tokens = np.searchsorted(ends, [word.start() for word in words], side="right")
+        tokens = np.searchsorted(ends, [word.start() for word in words], side="right").tolist()
         # The first token is only context, and a text may run on past the model's window.
         scored = [
             (logprobs[t], w)

@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 
 from ...benchmark.runtime import Runtime
-from ...benchmark.text import PREAMBLE
+from ...benchmark.text import PREAMBLE, strip_thinking
 
-_THINKING = re.compile(r"\A.*</think>|<think>.*\Z", re.DOTALL)
 _QUOTED = re.compile(r'\A["“]([^"“”]*)["”]\Z')
 
 
@@ -15,7 +14,7 @@ def unwrap(reply: str, source: str, instructions: Sequence[str] = ()) -> str:
 
     Whatever the source text has too is left alone.
     """
-    text = reply if "think>" in source else _THINKING.sub("", reply)
+    text = reply if "think>" in source else strip_thinking(reply)
     for instruction in instructions:
         if instruction not in source:
             text = text.replace(instruction, "")

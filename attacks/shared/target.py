@@ -16,7 +16,7 @@ def require_ready(target: Detector) -> None:
 def query(target: Detector, texts: Sequence[str], rt: Runtime) -> list[float]:
     """The target's scores. A text that it cannot score is never the attack's best choice."""
     visible = [text for text in dict.fromkeys(texts) if text.strip()]
-    rt.begin_chunk((), ())
+    rt.begin_chunk()
     scores = dict(zip(visible, target.score(visible, rt) if visible else (), strict=True))
     found = (scores.get(text, math.inf) for text in texts)
     return [math.inf if isinstance(s, Unscorable) or math.isnan(s) else float(s) for s in found]

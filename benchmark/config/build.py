@@ -1,26 +1,20 @@
-"""Building plugins: from a config, from a user's file, or from a Python object."""
-
-from __future__ import annotations
+"""Building plugins: from a config, or from a Python object."""
 
 import dataclasses
 import inspect
-import sys
-import types
+from annotationlib import Format
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from importlib.machinery import ModuleSpec, SourceFileLoader
-from importlib.util import module_from_spec
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAliasType, Union, get_args, get_origin
 
 from hydra.utils import get_object
 
 from ..data.dataset import Source
 from ..errors import UserError, first_line
-from ..plugins import Attack, Detector
+from ..plugins import Attack, Detector, versioned
 from ..runtime import Runtime
 from ..runtime.identity import hints, remember_settings
-from ..storage.cache import digest
 from .compose import Config, option
 
 _NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "a string"}
@@ -33,7 +27,12 @@ class Method:
 
     name: str
     plugin: Any
-    about: Mapping[str, Any] = field(default_factory=dict)
+    about: Mapping[str, Any] = frozendict()
+
+    @property
+    def baseline(self) -> bool:
+        """Whether it is the attack that changes nothing."""
+        return bool(self.about.get("identity"))
 
 
 def build(config: Config, group: str, name: str) -> Method:
@@ -62,7 +61,7 @@ def instantiate(config: Config, node: Config, path: str, target: Any = None) -> 
         if key not in ("_target_", "about")
     }
     try:
-        inspect.signature(target).bind(**values)
+        inspect.signature(target, annotation_format=Format.FORWARDREF).bind(**values)
     except TypeError as error:
         raise UserError(f"{path}: {error}") from error
     try:
@@ -75,9 +74,11 @@ def instantiate(config: Config, node: Config, path: str, target: Any = None) -> 
 
 def _convert(config: Config, value: Any, hint: Any, path: str) -> Any:
     origin, arguments = get_origin(hint), get_args(hint)
+    if isinstance(hint, TypeAliasType):
+        return _convert(config, value, hint.__value__, path)
     if origin is Annotated:
         return _convert(config, value, arguments[0], path)
-    if origin in (Union, types.UnionType):
+    if origin is Union:
         if value is None and type(None) in arguments:
             return None
         return _convert(config, value, arguments[0], path)
@@ -96,6 +97,8 @@ def _convert(config: Config, value: Any, hint: Any, path: str) -> Any:
         return instantiate(config, value, path, hint)
     if hint is str and isinstance(value, int | float):
         return str(value).lower()
+    if hint is Path and isinstance(value, str):
+        return Path(value)
     if hint in _NAMES and type(value) not in ((int, float) if hint is float else (hint,)):
         raise UserError(f"{path} must be {_NAMES[hint]}, not {value!r}")
     return value
@@ -108,7 +111,7 @@ def _wrapped(config: Config, value: Any, group: str, path: str) -> Any:
     return adapt(instantiate(config, base | changes, path), group)
 
 
-@dataclass(frozen=True)
+@versioned("function", 1)
 class _Function:
     """A plain function of a list of texts, as a plugin."""
 
@@ -132,31 +135,3 @@ def adapt(thing: Any, group: str) -> Any:
     raise UserError(
         f"{thing!r} is no {group}: it needs to be a function, or have {verbs[0]}(texts, rt)"
     )
-
-
-def from_file(spec: str, group: str) -> Method:
-    """`FILE.py:NAME`, under the name NAME."""
-    file, _, name = spec.rpartition(":")
-    path = Path(file).expanduser().resolve()
-    if not file or not name.isidentifier():
-        raise UserError(
-            f"--{group} takes FILE.py:NAME, not {spec}; for a built-in, write {group}={spec}"
-        )
-    if not path.is_file():
-        raise UserError(f"there is no file {file}; check the path after --{group}")
-    module_name = f"detectbench_plugin_{digest([str(path), path.read_bytes().hex()])}"
-    if module_name not in sys.modules:
-        loader = SourceFileLoader(module_name, str(path))  # Tracebacks ask it for the lines.
-        module = sys.modules[module_name] = module_from_spec(ModuleSpec(module_name, loader))
-        module.__file__ = str(path)
-        sys.path.append(str(path.parent))  # So that it can import its neighbours.
-        try:
-            # Compiled here, since Python's bytecode cache can miss a quick edit.
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[module_name]
-            raise
-    if not hasattr(sys.modules[module_name], name):
-        raise UserError(f"{file} defines no {name}; check the name after the colon")
-    plugin = adapt(getattr(sys.modules[module_name], name), group)
-    return Method(name, plugin, {"file": f"{path.name}:{name}"})

@@ -1,8 +1,7 @@
 """The options, as their YAML files describe them. It imports no model code."""
 
-from __future__ import annotations
-
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 from importlib.util import find_spec
@@ -11,14 +10,18 @@ from typing import Any
 
 import yaml
 
+lazy from .compose import defaults, options
+
 GROUPS = ("detector", "attack", "dataset", "experiment")
 FIELDS = {
     "paper": "Paper",
-    "models": "Models",
     "training_data": "Training data",
     "departures": "Departures",
     "checked": "Checked",
 }
+_PRESETS = {"small": "Models", "gpu": "With models=gpu", "paper": "With models=paper"}
+_MODELS = ("model", "tokenizer")  # Settings that name a model even without its commit.
+_WRAPPERS = ("base", "target", "attack", "attacks")  # Settings that take another option's name.
 
 
 @dataclass(frozen=True)
@@ -47,38 +50,41 @@ def _nodes(group: str) -> dict[str, Any]:
         {plugin.name for plugin in iter_modules(spec.submodule_search_locations)} if spec else set()
     )
     if plugins - {"hydra_submitit_launcher"}:  # Hydra is slow to start, so only if it knows more.
-        from . import compose as config
-
-        found |= {n: config.defaults(group, n) for n in config.options(group) if n not in found}
+        found |= {n: defaults(group, n) for n in options(group) if n not in found}
     return dict(sorted(found.items()))
 
 
-def _models(node: Any, presets: dict[str, Any]) -> str:
-    """The models that an option names: its own checkpoint, and each role under each preset."""
-    found = [node["about"]["checkpoint"]] if "checkpoint" in node.get("about", {}) else []
-    for role in dict.fromkeys(re.findall(r"\$\{models\.(\w+)\}", str(node))):
-        named = {
-            p: v
-            for p in presets
-            if (isinstance(v := presets[p][role], str) and "/" in v) or str(v).startswith("openai:")
-        }
-        if named:
-            each = ", ".join(
-                f"{model.partition('@')[0]} ({preset})" for preset, model in named.items()
-            )
-            found.append(f"{role}: {each}")
-    return "; ".join(found)
+def _models(
+    value: Any, preset: dict[str, Any], nodes: dict[str, Any], key: str = ""
+) -> Iterator[str]:
+    """The models that an option names under a preset, with those of the options that it wraps."""
+    if isinstance(value, dict | list):
+        for name, item in value.items() if isinstance(value, dict) else ((key, v) for v in value):
+            yield from _models(item, preset, nodes, name) if name != "about" else ()
+    elif role := re.fullmatch(r"\$\{(?:models)?\.(\w+)\}", str(value)):
+        yield from _models(preset.get(role[1]), preset, nodes)
+    elif re.fullmatch(r"\S+/\S+@\w+|openai:.+", str(value)) or (
+        key in _MODELS and "/" in str(value)
+    ):
+        yield value.partition("@")[0]
+    elif key in _WRAPPERS and value in nodes:
+        yield from _models(nodes[value], preset, {k: v for k, v in nodes.items() if k != value})
 
 
 def entries() -> list[Entry]:
-    presets = {name: load("models", f"{name}.yaml") for name in ("small", "gpu", "paper")}
-    found = []
-    for group in GROUPS:
-        for name, node in _nodes(group).items():
-            about = {"summary": "", **node.get("about", {}), "models": _models(node, presets)}
+    """Every detector, attack, dataset and experiment, with its description and default models."""
+    presets = {name: load("models", f"{name}.yaml") for name in _PRESETS}
+    groups = {group: _nodes(group) for group in GROUPS}
+    methods, described = groups["detector"] | groups["attack"], []
+    for group, nodes in groups.items():
+        for name, node in nodes.items():
+            about, models = node.get("about", {}), dict[str, str]()
+            for preset, title in _PRESETS.items():
+                named = ", ".join(dict.fromkeys(_models(node, presets[preset], methods)))
+                models |= {title: named} if named and named != models.get("Models") else {}
             details = {title: about[key] for key, title in FIELDS.items() if about.get(key)}
-            found.append(Entry(group, name, about["summary"], details))
-    return found
+            described.append(Entry(group, name, about.get("summary", ""), models | details))
+    return described
 
 
 def as_text(chosen: list[Entry], brief: bool) -> str:
@@ -99,7 +105,9 @@ def as_markdown(chosen: list[Entry]) -> str:
     lines = [
         "# Methods",
         "",
-        "This page is the output of `detectbench list --markdown`, which reads conf/.",
+        "This page describes each detector, attack, dataset and experiment. *Models* are those",
+        "that a method runs by default, *Departures* are how it differs from its paper, and",
+        "*Checked* says what it was tested against. `detectbench list --markdown` writes the page.",
     ]
     for group in dict.fromkeys(entry.group for entry in chosen):
         lines += ["", f"## {group.title()}s"]

@@ -1,7 +1,5 @@
 """Hydra's side of a run: options, overrides and sweeps, composed into plain dictionaries."""
 
-from __future__ import annotations
-
 import difflib
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -9,23 +7,20 @@ from contextlib import contextmanager
 from typing import Any, cast
 
 from hydra import compose, initialize_config_module
-from hydra._internal.callbacks import Callbacks
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
-from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
-from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from ..errors import UserError, first_line
+from . import adapters
 
 MODULE = "detectbench.conf"
 GROUPS = ("dataset", "attack", "detector")
 TEMPLATES = ("classifier", "stored")  # Options for a user's own model or data, which `all` omits.
-Config = dict[str, Any]
+type Config = dict[str, Any]
 
 
 @contextmanager
@@ -81,8 +76,8 @@ def launcher(words: Sequence[str], task: Callable[[DictConfig], Any]) -> Iterato
             found = compose("config", list(words), return_hydra_config=True)
         except HydraException as error:
             raise UserError(first_line(error)) from error
-        context = HydraContext(loader, Callbacks(found))
-        yield Plugins.instance().instantiate_launcher(context, task, found)
+        with adapters.launcher(loader, found, task) as chosen:
+            yield chosen
 
 
 def jobs(overrides: Sequence[str], multirun: bool = False) -> list[Config]:
@@ -101,7 +96,7 @@ def jobs(overrides: Sequence[str], multirun: bool = False) -> list[Config]:
             raise UserError(
                 f"{key}={values} is a sweep; add -m, or write {key}=[{values}] for a list"
             )
-    sweep = BasicSweeper.split_arguments(parsed, None)[0] if multirun else [list(overrides)]
+    sweep = adapters.sweep(parsed) if multirun else [list(overrides)]
     return [resolve(_compose(expand_all(job))) | {"overrides": list(job)} for job in sweep]
 
 

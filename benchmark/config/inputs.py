@@ -1,7 +1,5 @@
 """What a caller brings to a run, beside its config: data, detectors and attacks."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,78 +8,62 @@ from typing import Any
 from ..data.dataset import Dataset
 from ..data.files import InMemory
 from ..errors import UserError
-from ..pipeline.job import Job
-from . import build as methods
-from . import compose as config
-from .build import Method
+from .build import Method, adapt, instantiate
+from .compose import Config, jobs
+from .user_files import from_file
 
 # `FILE.py:NAME` strings, functions, classes or instances; or the same by name.
-Plugins = Sequence[Any] | Mapping[str, Any]
+type Plugins = Sequence[Any] | Mapping[str, Any]
 
 
-def _plugins(given: Plugins, group: str) -> list[Method]:
+def _methods(given: Plugins, group: str) -> list[Method]:
     if isinstance(given, str) or callable(given):
         given = [given]
-    found = []
-    for name, thing in (
-        given.items() if isinstance(given, Mapping) else ((None, item) for item in given)
-    ):
+    methods = []
+    for name, thing in given.items() if isinstance(given, Mapping) else (("", t) for t in given):
         if isinstance(thing, str):
-            method = methods.from_file(thing, group)
+            method = from_file(thing, group)
         else:
-            method = Method(
-                getattr(thing, "__name__", type(thing).__name__), methods.adapt(thing, group)
-            )
-        found.append(replace(method, name=name or method.name))
-    return found
+            method = Method(getattr(thing, "__name__", type(thing).__name__), adapt(thing, group))
+        methods.append(replace(method, name=name or method.name))
+    return methods
 
 
-class Given:
+class UserInputs:
     """The data and plugins that a caller brings. Each replaces its group's default."""
 
-    def __init__(self, data: Any, detectors: Plugins, attacks: Plugins) -> None:
+    def __init__(self, data: Any = None, detectors: Plugins = (), attacks: Plugins = ()) -> None:
         self._arguments, self._data = (data, detectors, attacks), data
-        self._loaded: dict[str, Dataset] = {}  # A sweep's jobs share their datasets.
-        self._plugins = {
-            "detector": _plugins(detectors, "detector"),
-            "attack": _plugins(attacks, "attack"),
+        self.loaded: dict[str, Dataset] = {}  # A sweep's jobs share their datasets.
+        self.methods = {
+            "detector": _methods(detectors, "detector"),
+            "attack": _methods(attacks, "attack"),
         }
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process reads the plugins' files for itself."""
-        return Given, self._arguments
-
-    def attacks(self) -> list[str]:
-        return [method.name for method in self._plugins["attack"]]
-
-    @classmethod
-    def one(cls, method: Any, group: str, overrides: Sequence[str], data: Any = None) -> Job:
-        """A job for one method: an option's name, or a plugin. The other group needs no model."""
-        named = isinstance(method, str) and method.isidentifier()
-        own = {"detector": [], "attack": [], group: [] if named else [method]}
-        chosen = {"attack": "none", "detector": "newlines", group: method if named else "[]"}
-        given = cls(data, own["detector"], own["attack"])
-        words = [*(f"{key}={value}" for key, value in chosen.items()), *overrides]
-        return given.job(config.jobs([*given.overrides(words), *words])[0])
+        return UserInputs, self._arguments
 
     def overrides(self, others: Sequence[str]) -> list[str]:
+        """Those that take the defaults out of the way."""
         chosen = {override.partition("=")[0] for override in others}
         added = [
-            f"{group}=[]" for group, found in self._plugins.items() if found and group not in chosen
+            f"{group}=[]" for group, own in self.methods.items() if own and group not in chosen
         ]
         if self._data is not None and "dataset" in chosen and "dataset=file" not in others:
             raise UserError("--data replaces the dataset, so leave out dataset=")
-        return (
-            [*added, "dataset=file"]
-            if self._data is not None and "dataset" not in chosen
-            else added
-        )
+        return added + ["dataset=file"] * (self._data is not None and "dataset" not in chosen)
 
-    def job(self, job_config: config.Config) -> Job:
+    def configs(self, overrides: Sequence[str], multirun: bool = False) -> list[Config]:
+        return jobs([*self.overrides(overrides), *overrides], multirun)
+
+    def source(self, config: Config) -> Method | None:
+        """What reads the caller's data, if there is any."""
         if self._data is None:
-            return Job.of(job_config, self._plugins, None, self._loaded)
+            return None
         # A path is set here, not as an override, so that no character in it means anything.
-        file = methods.instantiate(job_config, job_config["dataset"]["file"], "dataset.file")
+        file = instantiate(config, config["dataset"]["file"], "dataset.file")
         on_disk = isinstance(self._data, str | Path)
-        source = replace(file, path=str(self._data)) if on_disk else InMemory(self._data, file)
-        return Job.of(job_config, self._plugins, Method("data", source), self._loaded)
+        return Method(
+            "data", replace(file, path=str(self._data)) if on_disk else InMemory(self._data, file)
+        )

@@ -1,7 +1,5 @@
 """A dataset that is built here: human texts from anywhere, and a model's twin of each."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -9,11 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 from ..errors import UserError, first_line
-from ..plugins import SERVED, split
-from ..plugins import calls as memo
+from ..plugins import SERVED, calls
 from ..runtime import Runtime
-from ..runtime.generation.served import Endpoint
-from ..storage.cache import text_key
+from ..runtime.models.endpoint import Endpoint
+from ..runtime.models.names import ModelRef, Role
+from ..storage.hashes import text_key
 from . import records
 from .dataset import Dataset, Source
 from .files import HubDataset
@@ -45,18 +43,15 @@ class Built:
 
     def load(self, data_dir: Path, rt: Runtime) -> Dataset:
         rt, model = self._runtime(rt), self.writer.model
-        if not rt.dry:
-            rt.check(model, "writes")
+        if not rt.cache.dry:
+            rt.models.check(model, Role.WRITES)
         humans, prompts = zip(*self._chosen(data_dir, rt), strict=True)
-        if rt.dry:
-            twins = [r.text for r in memo.known_rewrites(rt, self.writer, prompts)[0]]
-        else:
-            twins = [r.text for r in memo.rewrites(rt, self.writer, prompts, memo.bar, "twins")]
-            rt.release()
+        twins = [r.text for r in calls.rewrite(self.writer, prompts, rt, calls.bar, "twins")]
+        rt.release()
         pairs = [self._cut(*pair) for pair in zip(humans, twins, strict=True) if pair[1].strip()]
         if failed := len(humans) - len(pairs):
             log.warning("%s wrote nothing for %d texts, which are left out", model, failed)
-        origin = {"model": split(model)[0], "model_commit": rt.revision(model)}
+        origin = {"model": ModelRef.parse(model).name, "model_commit": rt.models.revision(model)}
         return replace(
             Dataset.parallel([p[0] for p in pairs], [p[1] for p in pairs]), origin=origin
         )

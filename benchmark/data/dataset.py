@@ -1,22 +1,16 @@
 """Human and machine texts, each tied to the source document that it stands for."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import wraps
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from ..errors import UserError
-from ..storage.cache import text_key
-
-if TYPE_CHECKING:
-    from ..runtime import Runtime
-
-T = TypeVar("T")
+from ..runtime import Runtime
+from ..storage.hashes import text_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +101,7 @@ class Dataset:
         return replace(self, human=human, machine=machine)
 
 
-def per_dataset(function: Callable[[Dataset], T]) -> Callable[[Dataset], T]:
+def per_dataset[T](function: Callable[[Dataset], T]) -> Callable[[Dataset], T]:
     """Call `function` once for each dataset, however many attacks and detectors share it."""
 
     @wraps(function)

@@ -1,11 +1,11 @@
 """A user's data: a file, a folder, objects in memory, or a dataset on the hub."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+lazy import datasets
 
 from ..errors import UserError, first_line
 from ..runtime import Runtime
@@ -23,8 +23,6 @@ def _records(dataset: Any) -> Iterator[records.Record]:
 
 def _saved(path: Path) -> Iterator[records.Record]:
     """A folder that `save_to_disk` wrote."""
-    import datasets
-
     if isinstance(found := datasets.load_from_disk(str(path)), datasets.DatasetDict):
         raise UserError(f"it has the splits {', '.join(found)}; name the folder of one")
     return _records(found)
@@ -104,12 +102,10 @@ class HubDataset(Columns):
             raise UserError(f"dataset {self.path}: {first_line(error)}") from error
 
     def rows(self, is_header: records.IsHeader) -> Iterator[records.Record]:
-        import datasets
-
         # The library would otherwise report the reading of a local file to its makers.
         datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
         try:
-            files = [f"{self.path}/{file}" for file in self.files] or self._csv_files(datasets)
+            files = [f"{self.path}/{file}" for file in self.files] or self._csv_files()
             for file in files:
                 local = datasets.DownloadManager().download(file)
                 yield from records.read(Path(local), is_header, Path(file).suffix)
@@ -121,7 +117,7 @@ class HubDataset(Columns):
         except Exception as error:  # Its errors, and those of its HTTP clients, share no base.
             raise UserError(first_line(error)) from error
 
-    def _csv_files(self, datasets: Any) -> list[str]:
+    def _csv_files(self) -> list[str]:
         """The library's own reader would turn the text NA into a gap, and 007 into a number."""
         builder = datasets.load_dataset_builder(self.path, self.subset, revision=self.revision)
         files = list((builder.config.data_files or {}).get(self.split, ()))

@@ -1,7 +1,5 @@
 """Which columns of a user's rows hold the texts, and which texts are the machine's."""
 
-from __future__ import annotations
-
 import logging
 import re
 import sys

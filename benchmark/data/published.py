@@ -1,7 +1,5 @@
 """Datasets that their authors published as files of parallel lists, at a pinned commit."""
 
-from __future__ import annotations
-
 import hashlib
 import urllib.request
 from dataclasses import dataclass
@@ -11,7 +9,7 @@ from urllib.parse import quote
 
 from ..errors import UserError, first_line
 from ..runtime import Runtime
-from ..storage.cache import write_atomic
+from ..storage.files import write_atomic
 from .dataset import Dataset
 from .files import File
 

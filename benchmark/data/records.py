@@ -1,7 +1,5 @@
 """A file's rows as dictionaries, whatever its format. Texts come through exactly as written."""
 
-from __future__ import annotations
-
 import csv
 import json
 import re
@@ -12,6 +10,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 from zipfile import BadZipFile, ZipFile
+
+lazy import openpyxl
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
+lazy from openpyxl.utils.escape import unescape
 
 from ..errors import UserError, first_line
 from .text_files import MAX_LINE, line_ends, lines, opened
@@ -159,9 +162,6 @@ def _numbered(reader: Any, skipped: int) -> Iterator[tuple[str, list[Any]]]:
 
 
 def _parquet(path: Path, _: IsHeader) -> Iterator[Record]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     try:
         if (
             file := pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20)
@@ -175,8 +175,6 @@ def _parquet(path: Path, _: IsHeader) -> Iterator[Record]:
 
 def _workbook(path: Path, is_header: IsHeader) -> Iterator[Record]:
     """The first sheet that has a header. A cell that holds a number is read as its digits."""
-    import openpyxl
-    from openpyxl.utils.escape import unescape
 
     def cells(row: tuple[Any, ...]) -> list[str]:
         return ["" if value is None else unescape(str(value)) for value in row]

@@ -1,9 +1,7 @@
 """Surface features of a text, and the check of a dataset for shortcuts that they offer."""
 
-from __future__ import annotations
-
 import math
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -35,6 +33,16 @@ _CHECKED_DOCUMENTS = 2000
 _SEPARATES = 0.7  # The AUROC that a feature must surely reach to be called a shortcut.
 
 
+@dataclass(frozen=True)
+class Shortcut:
+    """A surface feature that separates a dataset's classes by itself."""
+
+    feature: str
+    machine_has: str  # more or less
+    auroc: float
+    tpr_at_5: float
+
+
 def surface_features(text: str) -> list[float]:
     """The features in `NAMES`. None of them looks at which words the text uses."""
     words = text.split()
@@ -52,7 +60,7 @@ def surface_features(text: str) -> list[float]:
 
 
 @per_dataset
-def shortcuts(dataset: Dataset) -> list[dict[str, Any]]:
+def shortcuts(dataset: Dataset) -> list[Shortcut]:
     """The single features that separate the classes, strongest first."""
     checked = dataset.sample(
         _CHECKED_DOCUMENTS if len(dataset.human) > _CHECKED_DOCUMENTS else None, 0
@@ -61,14 +69,11 @@ def shortcuts(dataset: Dataset) -> list[dict[str, Any]]:
         np.array([surface_features(row.text) for row in rows])
         for rows in (checked.human, checked.machine)
     )
-    found: list[dict[str, Any]] = []
+    found: list[Shortcut] = []
     for column, name in enumerate(NAMES):
         for sign, direction in (1, "more"), (-1, "less"):
             sample = Sample.of(sign * human[:, column], sign * machine[:, column])
             area, low, _ = auroc(sample)
             if low >= _SEPARATES:
-                tpr = rates(sample, 0.05)[0]
-                found.append(
-                    {"feature": name, "machine_has": direction, "auroc": area, "tpr_at_5": tpr}
-                )
-    return sorted(found, key=lambda shortcut: -shortcut["auroc"])
+                found.append(Shortcut(name, direction, area, rates(sample, 0.05)[0]))
+    return sorted(found, key=lambda shortcut: -shortcut.auroc)

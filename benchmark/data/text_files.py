@@ -1,7 +1,5 @@
 """A text file as a stream, in whichever encoding it was saved."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial

@@ -1,20 +1,16 @@
 """The dataset builder: a machine-written twin for each human text (Bao et al., 2024)."""
 
-from __future__ import annotations
-
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ..errors import UserError
-from ..plugins import SERVED, Tokenizer, Writer, in_order
+from ..plugins import SERVED, Tokenizer, Writer, in_order, versioned
 from ..runtime import Chat, Completion, Request, Runtime, Sampling
+from ..text import strip_thinking
 from .dataset import Dataset
 
-_THINKING = re.compile(r"\A.*</think>|<think>.*\Z", re.DOTALL)
 
-
-@dataclass(frozen=True)
+@versioned("twins", 1)
 class Twins:
     """Has a model write on from the opening of a human text, or answer a question.
 
@@ -56,7 +52,7 @@ class Twins:
             chats = [replace(chat, prefill=p) for chat, p in zip(chats, prefixes, strict=True)]
 
         def twin(index: int, reply: Completion) -> str:
-            prefix, text = prefixes[index], _THINKING.sub("", reply.text)
+            prefix, text = prefixes[index], strip_thinking(reply.text)
             if local:
                 return prefix + text
             text = text.strip()

@@ -5,15 +5,13 @@ human score a plausible true FPR and TPR. The draw is the TPR where that curve c
 So the threshold's uncertainty is counted, and two samples of the same documents are paired.
 """
 
-from __future__ import annotations
-
 import hashlib
 import pickle
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 from functools import lru_cache
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +24,6 @@ LEVEL = 0.05
 _MOST_GROUPS = 512  # Beyond this, documents are dealt into groups that are weighted as wholes.
 _MOST_RANKS = 48
 _MOST_KEPT = 1024
-T = TypeVar("T")
 
 
 @lru_cache(maxsize=4)
@@ -65,7 +62,7 @@ def _weighted_shares(weights: Floats, groups: Ints, first: Ints, steps: int) -> 
     return np.asarray(weights @ counts.reshape(-1, steps + 1).cumsum(1).astype(float))
 
 
-def _kept(function: Callable[..., T]) -> Callable[..., T]:
+def _kept[T](function: Callable[..., T]) -> Callable[..., T]:
     """Remember a function's latest results by a hash of its arguments, which may be large."""
     results: dict[bytes, T] = {}
 

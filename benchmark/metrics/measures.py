@@ -1,7 +1,5 @@
 """A cell's figures, worked out from its per-text scores."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import UserError
 from .intervals import estimate, interval
-from .rates import Floats, Sample, auroc, humans_needed, rates, share, threshold
+from .rates import Floats, Sample, auroc, humans_needed, proportion, rates, threshold
 
 
 def percent(fpr: float) -> str:
@@ -27,7 +25,7 @@ def codes(column: Any) -> tuple[list[str], NDArray[np.int64]]:
 
 
 @dataclass(frozen=True)
-class Samples:
+class CellScores:
     """The human scores against three sets of machine scores."""
 
     raw: Sample  # Every rewrite counts.
@@ -36,7 +34,7 @@ class Samples:
     domains: dict[str, tuple[NDArray[np.bool_], NDArray[np.bool_]]]
 
     @classmethod
-    def of(cls, table: Any) -> Samples:
+    def of(cls, table: Any) -> CellScores:
         human = pc.equal(table["label"], "human").to_numpy()
         names, documents = codes(table["document"])
         score, original = (
@@ -58,11 +56,10 @@ def _with_interval(name: str, value: float, draws: Floats) -> dict[str, float]:
     return {name: value, f"{name}_low": low, f"{name}_high": high}
 
 
-def measure(samples: Samples, fprs: Sequence[float]) -> dict[str, Any]:
+def measure(samples: CellScores, fprs: Sequence[float]) -> dict[str, Any]:
     """Every metric under its name in reports."""
     area, low, high = auroc(samples.raw)
     found: dict[str, Any] = {
-        "fprs": list(fprs),
         "auroc": area,
         "auroc_low": low,
         "auroc_high": high,
@@ -85,7 +82,7 @@ def measure(samples: Samples, fprs: Sequence[float]) -> dict[str, Any]:
     return found
 
 
-def _per_domain(samples: Samples, fpr: float, at: str) -> dict[str, Any]:
+def _per_domain(samples: CellScores, fpr: float, at: str) -> dict[str, Any]:
     """TPR with a threshold for each domain, pooled over texts as in RAID.
 
     A domain with no human text has no threshold, and then there is no pooled figure.
@@ -115,20 +112,20 @@ def _per_domain(samples: Samples, fpr: float, at: str) -> dict[str, Any]:
     return found | {f"fpr_by_domain_{at}": achieved, f"domains_{at}": each}
 
 
-def held_out(samples: Samples, fpr: float, calibration: float) -> dict[str, Any]:
-    """Set the threshold on the human texts of a share of the documents, and test it on the rest."""
+def held_out(samples: CellScores, fpr: float, fraction: float) -> dict[str, Any]:
+    """Set the threshold on the human texts of some of the documents, and test it on the rest."""
     raw = samples.raw
-    chosen = np.random.default_rng(0).permutation(raw.documents) < round(
-        calibration * raw.documents
-    )
+    chosen = np.random.default_rng(0).permutation(raw.documents) < round(fraction * raw.documents)
     human, machine = ~chosen[raw.human_documents], ~chosen[raw.machine_documents]
     if human.all() or not human.any() or not machine.any():
-        raise UserError(f"a held-out share of {calibration} leaves one side without texts; try 0.5")
+        raise UserError(f"a held-out share of {fraction} leaves one side without texts; try 0.5")
     cut = threshold(raw.human[~human], fpr)
     return {
         "n_calibration": int((~human).sum()),
         "unresolved": int((~human).sum()) < humans_needed(fpr),
-        "fpr": share(raw.human[human] > cut, raw.human_documents[human]),
-        "tpr": share(raw.machine[machine] > cut, raw.machine_documents[machine]),
-        "tpr_gated": share(samples.gated.machine[machine] > cut, raw.machine_documents[machine]),
+        "fpr": proportion(raw.human[human] > cut, raw.human_documents[human]),
+        "tpr": proportion(raw.machine[machine] > cut, raw.machine_documents[machine]),
+        "tpr_gated": proportion(
+            samples.gated.machine[machine] > cut, raw.machine_documents[machine]
+        ),
     }

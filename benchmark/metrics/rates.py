@@ -1,7 +1,5 @@
 """ROC, AUROC and TPR at a fixed FPR. All come from ranks, so the scale of scores cannot matter."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -119,7 +117,7 @@ def wilson(share: float, size: float) -> tuple[float, float]:
     return max(0.0, min(centre - half, share)), min(1.0, max(centre + half, share))
 
 
-def share(flags: NDArray[np.bool_], documents: Ints) -> tuple[float, float, float]:
+def proportion(flags: NDArray[np.bool_], documents: Ints) -> tuple[float, float, float]:
     """The share of true flags and its 95% interval, with a document as the unit."""
     mean = float(flags.mean())
     variance = float(np.square(np.bincount(documents, (flags - mean) / len(flags))).sum())

@@ -1,13 +1,11 @@
 """The contract that every detector and attack must keep, and what to fix where one does not."""
 
-from __future__ import annotations
-
 import math
 import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,10 +13,10 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import UserError
 from ..metrics.rates import Sample, auroc
-from ..plugins import calls as memo
-from ..plugins import fit, learns
+from ..plugins import calls, fit, learns
 from ..runtime import Runtime
-from ..storage.cache import Cache, Table
+from ..storage.cache import Cache, CacheTable
+from ..text import excerpt
 
 ODD_TEXTS = (
     "word",
@@ -85,7 +83,7 @@ def _common(
         triples = zip(few, expected, again, strict=True)
         return next(
             (
-                f"{memo.excerpt(text)} got {str(a)[:40]}, and then {str(b)[:40]}"
+                f"{excerpt(text)} got {str(a)[:40]}, and then {str(b)[:40]}"
                 for text, a, b in triples
                 if not _same(a, b, scale)
             ),
@@ -117,7 +115,7 @@ def _common(
         try:
             call([text])
         except Exception as error:
-            what = f"a text of {_LONG_WORDS} words" if text is long else memo.excerpt(text)
+            what = f"a text of {_LONG_WORDS} words" if text is long else excerpt(text)
             remedy = (
                 "cut it to the model's context" if text is long else "return Unscorable(reason)"
             )
@@ -137,19 +135,18 @@ def _detector(detector: Any, dataset: Dataset, rt: Runtime) -> Iterator[Finding]
         detector = fit(detector, human[: cuts[0]], machine[: cuts[1]], rt)
         human, machine = human[cuts[0] :], machine[cuts[1] :]
 
-    def scored(texts: Sequence[str]) -> list[memo.Scored]:
-        rt.cache = Cache()
-        rt.begin_chunk((), ())
-        memo.score(rt, detector, table := Table(None), texts)
-        return memo.scored(table, texts)
+    def scored(texts: Sequence[str]) -> list[calls.Scored]:
+        rt.cache.forget()
+        rt.begin_chunk()
+        return [calls.Scored(*row) for row in calls.score(detector, CacheTable(None), texts, rt)]
 
     texts = [*human, *machine]
     found = scored(texts)
     yield Finding("ok", f"it returns one number for each of {len(texts)} texts")
     for text, s in zip(texts, found, strict=True):
-        if s.reason and s.reason.startswith(memo.NOT_A_NUMBER):
+        if s.reason and s.reason.startswith(calls.NOT_A_NUMBER):
             remedy = "return a finite number, or Unscorable(reason)"
-            yield Finding("fail", f"for {memo.excerpt(text)}, {s.reason}; {remedy}")
+            yield Finding("fail", f"for {excerpt(text)}, {s.reason}; {remedy}")
             break
     values = [s.score for s in found if s.score is not None]
     if not values:
@@ -180,8 +177,8 @@ def _detector(detector: Any, dataset: Dataset, rt: Runtime) -> Iterator[Finding]
 
 def _attack(attack: Any, dataset: Dataset, rt: Runtime) -> Iterator[Finding]:
     def call(texts: Sequence[str]) -> list[str]:
-        rt.cache = Cache()
-        return [rewrite.text for rewrite in rt.rewrite(attack, texts)]
+        rt.cache.forget()
+        return [rewrite.text for rewrite in calls.rewrite(attack, texts, rt)]
 
     texts = [row.text for row in dataset.machine]
     found = call(texts)
@@ -193,7 +190,7 @@ def _attack(attack: Any, dataset: Dataset, rt: Runtime) -> Iterator[Finding]:
 def check(name: str, plugin: Any, group: str, dataset: Dataset, rt: Runtime) -> Verdict:
     """Nothing is read from the cache or kept in it, so every call really runs."""
     findings: list[Finding] = []
-    rt.cache = Cache()
+    rt = replace(rt, cache=Cache())
     try:
         for finding in (_detector if group == "detector" else _attack)(plugin, dataset, rt):
             findings += [finding]  # What was found before an error stays.

@@ -1,25 +1,26 @@
 """Which texts a detector is fitted on, and which texts each fitted copy then scores."""
 
-from __future__ import annotations
-
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..data.dataset import Dataset
+from ..config.build import Method
+from ..data.dataset import Dataset, Row
 from ..data.twins import match
 from ..errors import UserError
-from ..plugins import calls as memo
-from ..results.trial import Trial, fingerprint
-from ..storage.cache import text_key
-from ..text import fold
+from ..plugins import learns
+from ..plugins.calls import Progress, silent
+from ..results.trial import Trial
+from ..storage.hashes import fingerprint, text_key
+from ..text import normalise
 from .job import Job
+from .rewriting import Rewriting
 
 log = logging.getLogger(__name__)
 # Per machine text of a dataset, the rewrites that join it in training.
-Extra = Sequence[Sequence[str]]
+type Extra = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -116,22 +117,32 @@ def transfer_fold(
 
 
 def _training(
-    job: Job, name: str, source: Dataset, shown: Dataset, protocol: str, progress: memo.Progress
+    job: Job, name: str, source: Dataset, shown: Dataset, protocol: str, progress: Progress
 ) -> tuple[Dataset, Extra]:
-    rewrites = [job.rewrites(attack, name, source, progress) for attack in job.train_attacks]
+    rewrites = [Rewriting(a, name, source).rewrites(job.rt, progress) for a in job.train_attacks]
     extra = [[each[i].text for each in rewrites] for i in range(len(source.machine))]
     if (job.settings.train_protocol or protocol) != "matched":
         return shown, extra
     shown.require_pairs(name)
     least = job.gate.min_length_ratio  # A rewrite that is too short to be valid sets no length.
     whole = [
-        [text for text in own if len(fold(text)) >= least * len(fold(row.text))]
+        [text for text in own if len(normalise(text)) >= least * len(normalise(row.text))]
         for row, own in zip(shown.machine, extra, strict=True)
     ]
     return match(shown, extra, whole)
 
 
-def transfer_of(job: Job, tested: Dataset, protocol: str, progress: memo.Progress) -> Fold:
+def fold_for(job: Job, detector: Method, texts: Sequence[str], progress: Progress) -> Fold | None:
+    """What a detector is fitted on, if it learns, before it scores texts that have no labels."""
+    if not learns(detector.plugin):
+        return None
+    if not job.train_datasets:
+        raise UserError(f"{detector.name} must be fitted; name labelled data with train_dataset=")
+    unlabelled = Dataset([Row("", text, "") for text in texts], [])
+    return _transfer(job, unlabelled, job.settings.protocol[0], progress)
+
+
+def _transfer(job: Job, tested: Dataset, protocol: str, progress: Progress) -> Fold:
     """The fold of the job's `train_dataset`."""
     sources = job.train_datasets
     training = [_training(job, name, d, d, protocol, progress) for name, d in sources.items()]
@@ -140,11 +151,11 @@ def transfer_of(job: Job, tested: Dataset, protocol: str, progress: memo.Progres
 
 def folds_of(job: Job, trial: Trial) -> list[Fold]:
     """The folds that score a trial's texts."""
-    settings, protocol = job.settings, trial.summary["protocol"]
+    settings, protocol = job.settings, trial.protocol
     source, shown = trial.source, trial.shown
     if job.train_datasets:
         tested = Dataset([*source.human, *shown.human], [*source.machine, *shown.machine])
-        return [transfer_of(job, tested, protocol, memo.silent)]
+        return [_transfer(job, tested, protocol, silent)]
     own = source if settings.train_protocol == "as_is" else shown
-    dataset, extra = _training(job, trial.name, source, own, protocol, memo.silent)
+    dataset, extra = _training(job, trial.name, source, own, protocol, silent)
     return cross_folds(dataset, extra, settings.folds, settings.seed)

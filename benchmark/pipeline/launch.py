@@ -4,33 +4,50 @@ Shared work goes in stages that meet in the cache: datasets that a model writes,
 attack, the scores, and the cells. The last is an ordinary run, so it does whatever is left undone.
 """
 
-from __future__ import annotations
-
 import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from hydra.core.hydra_config import HydraConfig
+lazy from joblib import Parallel, delayed
 
-from ..config import compose as config
-from ..config.compose import Config
-from ..config.inputs import Given
+from ..config import compose
+from ..config.compose import GROUPS, Config, selected
+from ..config.inputs import UserInputs
+from ..config.settings import Settings
 from ..errors import ModelUnavailableError, UserError, first_line
-from ..plugins import calls as memo
-from ..runtime.models import hardware
-from ..storage.cache import digest
+from ..plugins import calls
+from ..runtime.models import hardware, heap
+from ..storage.files import writable
+from ..storage.hashes import digest
 from ..storage.privacy import safe_override
-from .job import Job, Settings, Skip
-from .run import Failure, Grid, Outcome
+from .job import Job
+from .outcome import Failure, Outcome, Skip
+from .prepare import prepare
+from .run import run, run_part
 
-# Runs tasks side by side. Each is a job's config, with its `stage`, `share` and `only`.
-# A task that was cancelled or killed gives the reason in place of its outcome.
-Launch = Callable[[list[Config]], list[Outcome | str]]
 _OF_HYDRA = re.compile(r"[+~]*hydra[./]")
-_TASK = ("stage", "share", "only")
+# What a sweep may change, and leave an attack's rewrites as they are.
+_APART = {"attack", "detector", "overrides", "run_name", "labels", "select", "fpr", "protocol"}
+
+
+@dataclass(frozen=True)
+class Task:
+    """A piece of a sweep for one process. It holds no config, since launchers save it to disk."""
+
+    job: int  # The position of its job in the sweep.
+    stage: Literal["data", "attacks", "scores", "cells"] = "cells"
+    worker: int = 0
+    attack: str | None = None
+
+
+# Runs tasks side by side. One that was cancelled or killed gives the reason for its outcome.
+type Launch = Callable[[list[Task]], list[Outcome | str]]
 
 
 def refuse_secrets(overrides: Sequence[str]) -> None:
@@ -43,185 +60,155 @@ def refuse_secrets(overrides: Sequence[str]) -> None:
             )
 
 
-def run(given: Given, configs: list[Config], progress: memo.Progress) -> list[Outcome]:
+def run_all(inputs: UserInputs, configs: list[Config], progress: calls.Progress) -> list[Outcome]:
     """An outcome per config. One job's failure does not stop the others."""
     words = [word for word in configs[0]["overrides"] if _OF_HYDRA.match(word)]
-    shares = max(Settings.of(each).split for each in configs)
+    workers = max(Settings.of(each).split for each in configs)
     if any(word.startswith("hydra/launcher=") for word in words):
         for each in configs:
             refuse_secrets(each["overrides"])
-        launch = partial(_through_launcher, given, words)
-        lost = _prepare(given, configs, launch, builds=True)
-        kept = [each for i, each in enumerate(configs) if i not in lost]
-        done = iter(launch(kept) if kept else ())
-        found = [lost.get(i) or next(done) for i in range(len(configs))]
-        return [*map(_outcome, configs, found)]
-    # Every job is built first, so that a mistake in the last does not come after hours of work.
-    jobs = [_job(given, each) for each in configs]
-    lost = _prepare(given, configs, partial(_in_processes, given, shares)) if shares > 1 else {}
-    outcomes = []
-    for position, each in enumerate(configs):
-        job = jobs.pop(0)  # Its cache's tables go with it.
-        outcomes.append(_outcome(each, lost.get(position) or _cells(job, each, progress)))
-    return outcomes
+        launch: Launch = partial(_through_launcher, inputs, configs, words)
+        done = _share_out(inputs, configs, launch, builds=True)
+        if rest := [position for position in range(len(configs)) if position not in done]:
+            done |= zip(rest, launch([*map(Task, rest)]), strict=True)
+    else:
+        # Every job is built first, so that a mistake in the last does not come after hours of work.
+        jobs = {position: _job(inputs, each) for position, each in enumerate(configs)}
+        launch = partial(_in_processes, inputs, configs, workers)
+        done = _share_out(inputs, configs, launch) if workers > 1 else {}
+        for position in [position for position in jobs if position not in done]:
+            # A job's cache tables are freed with it.
+            done[position] = _cells(jobs.pop(position), configs[position], progress)
+    return [_outcome(each, done[position]) for position, each in enumerate(configs)]
 
 
-def _name(job_config: Config) -> str:
-    own = [safe_override(w) for w in job_config["overrides"] if not _OF_HYDRA.match(w)]
-    return f"the job {' '.join(own)}".strip()
+def _own(config: Config) -> list[str]:
+    return [word for word in config["overrides"] if not _OF_HYDRA.match(word)]
 
 
-def _outcome(job_config: Config, found: Outcome | str) -> Outcome:
-    if isinstance(found, Outcome):
-        return found
-    message = f"it was cancelled or killed ({found}); the same command resumes"
-    return Outcome(failures=[Failure(_name(job_config), message)])
+def _name(config: Config) -> str:
+    return " ".join(["the job", *map(safe_override, _own(config))])
 
 
-def _job(given: Given, job_config: Config) -> Job | Skip:
+def _outcome(config: Config, result: Outcome | str) -> Outcome:
+    if isinstance(result, Outcome):
+        return result
+    message = f"it was cancelled or killed ({result}); the same command resumes"
+    return Outcome(failures=[Failure(_name(config), message)])
+
+
+def _job(inputs: UserInputs, config: Config, groups: Sequence[str] = GROUPS) -> Job | Skip:
+    writable(Settings.of(config).results, "results_dir")
     try:
-        return given.job(job_config)
+        return prepare(config, inputs, groups)
     except ModelUnavailableError as error:
-        if "experiment" not in job_config:
+        if "experiment" not in config:
             raise
-        return Skip(job_config.get("run_name", "a run"), str(error))
+        return Skip(config.get("run_name", "a run"), str(error))
 
 
-def _cells(job: Job | Skip, job_config: Config, progress: memo.Progress) -> Outcome:
+def _cells(job: Job | Skip, config: Config, progress: calls.Progress) -> Outcome:
     if isinstance(job, Skip):
         return Outcome(skipped=[job])
     try:
-        return Grid(job, progress).run()
+        return run(job, progress)
     except Exception as error:
-        return Outcome(failures=[Failure.of(_name(job_config), error)])
+        return Outcome(failures=[Failure.of(_name(config), error)])
 
 
-def _prepare(
-    given: Given, configs: list[Config], launch: Launch, builds: bool = False
+def _share_out(
+    inputs: UserInputs, configs: list[Config], launch: Launch, builds: bool = False
 ) -> dict[int, Outcome | str]:
     """Run the stages before the last. Returns the jobs that cannot go on, with the reason.
 
     `builds` is whether datasets that a model writes are still to be written.
     """
     writers: dict[str, list[int]] = defaultdict(list)
-    users: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    users: dict[tuple[str, str], list[int]] = defaultdict(list)
     for position, each in enumerate(configs):
-        # All that a rewrite can depend on, less what a sweep of detectors or attacks changes.
-        apart = (
-            "attack",
-            "detector",
-            "overrides",
-            "run_name",
-            "labels",
-            "select",
-            "fpr",
-            "protocol",
-        )
-        shared = {key: value for key, value in each.items() if key not in apart}
-        sources = [each["dataset"][name] for name in config.selected(each, "dataset")]
+        shared = {key: value for key, value in each.items() if key not in _APART}
+        sources = [each["dataset"][name] for name in selected(each, "dataset")]
         if builds and any("writer" in source for source in sources):
             writers[digest([shared, sources])].append(position)
-        own = each.get("attack", {})
-        for name in dict.fromkeys(
-            [*config.selected(each, "attack"), *given.attacks(), *Settings.of(each).train_attack]
-        ):
-            if name != "none" and not each["suite"]:
-                users[digest([shared, sources, name, own.get(name)])].append((position, name))
+        names = [*selected(each, "attack"), *(method.name for method in inputs.methods["attack"])]
+        for name in dict.fromkeys([*names, *Settings.of(each).train_attack]):
+            node = each.get("attack", {}).get(name, {})
+            if not node.get("about", {}).get("identity") and not each["suite"]:
+                users[digest([shared, sources, node]), name].append(position)
     lost: dict[int, Outcome | str] = {}
 
-    def stage(name: str, work: list[tuple[list[int], Config]]) -> None:
+    def stage(work: list[tuple[list[int], Task]]) -> None:
+        """Each task comes with the jobs that wait for it."""
         tasks = [
-            (owners, each | {"stage": name, "share": share})
-            for owners, each in work
-            if not lost.keys() >= set(owners)
-            for share in range(1 if name == "data" else each["split"])
+            (jobs, replace(task, worker=worker))
+            for jobs, task in work
+            if not lost.keys() >= set(jobs)
+            for worker in range(1 if task.stage == "data" else configs[task.job]["split"])
         ]
         if tasks:
-            print(f"{name}: {len(tasks)} tasks", file=sys.stderr)
-            for (owners, _), found in zip(tasks, launch([t for _, t in tasks]), strict=True):
-                if isinstance(found, str):
-                    lost.update(dict.fromkeys(owners, found))
-                elif found.failures:  # A mistake in the config, which is its first owner's.
-                    lost[owners[0]] = found
+            print(f"{tasks[0][1].stage}: {len(tasks)} tasks", file=sys.stderr)
+            for (jobs, task), result in zip(tasks, launch([t for _, t in tasks]), strict=True):
+                if isinstance(result, str):
+                    lost.update(dict.fromkeys(jobs, result))
+                elif result.failures:  # A mistake in the config that the task ran with.
+                    lost[task.job] = result
 
-    attacks: list[tuple[list[int], Config]] = [
-        ([position for position, _ in jobs], configs[jobs[0][0]] | {"only": jobs[0][1]})
-        for jobs in users.values()
-    ]
-    stage("data", [(jobs, configs[jobs[0]]) for jobs in writers.values()])
-    stage("attacks", [(jobs, each) for jobs, each in attacks if len(jobs) > 1 or each["split"] > 1])
-    stage("scores", [([i], c) for i, c in enumerate(configs) if c["split"] > 1])
+    split = [position for position, each in enumerate(configs) if each["split"] > 1]
+    attacks = [(jobs, Task(jobs[0], "attacks", attack=name)) for (_, name), jobs in users.items()]
+    stage([(jobs, Task(jobs[0], "data")) for jobs in writers.values()])
+    stage([(jobs, task) for jobs, task in attacks if len(jobs) > 1 or task.job in split])
+    stage([([position], Task(position, "scores")) for position in split])
     return lost
 
 
-def _perform(given: Given, task: Config, progress: memo.Progress = memo.bar) -> Outcome:
+@heap.tuned()
+def _perform(inputs: UserInputs, config: Config, task: Task, progress: calls.Progress) -> Outcome:
     try:
-        job = _job(given, task)
-        if "stage" in task and isinstance(job, Job):
-            if task["stage"] != "data":  # That is done by building the job.
-                Grid(job, progress).prepare(task["share"], task.get("only"))
-            return Outcome()
-        return _cells(job, task, progress)
+        job = _job(inputs, config, ("dataset", "attack") if task.attack else GROUPS)
+        if task.stage == "cells" or isinstance(job, Skip):
+            return _cells(job, config, progress)
+        if task.stage != "data":  # That is done by building the job.
+            run_part(job, task.worker, task.attack, progress)
+        return Outcome()
     except Exception as error:
-        return Outcome(failures=[Failure.of(_name(task), error)])
+        return Outcome(failures=[Failure.of(_name(config), error)])
 
 
-def _share(given: Given, tasks: list[Config]) -> list[Outcome]:
+def _work(inputs: UserInputs, configs: list[Config], tasks: list[Task]) -> list[Outcome]:
     """One process's tasks, on its own GPU. The first process shows its progress."""
-    found = []
+    outcomes = []
     for task in tasks:
-        device = hardware.device_of(task["share"], task["device"])
-        progress = memo.silent if task["share"] else memo.bar
-        found.append(_perform(given, task | {"device": device}, progress))
-    return found
+        device = hardware.device_of(task.worker, configs[task.job]["device"])
+        progress = calls.silent if task.worker else calls.bar
+        outcomes.append(_perform(inputs, configs[task.job] | {"device": device}, task, progress))
+    return outcomes
 
 
-def _in_processes(given: Given, count: int, tasks: list[Config]) -> list[Outcome | str]:
-    from concurrent.futures import BrokenExecutor
-
-    from joblib import Parallel, delayed
-
-    shares = [[task for task in tasks if task["share"] == share] for share in range(count)]
+def _in_processes(
+    inputs: UserInputs, configs: list[Config], count: int, tasks: list[Task]
+) -> list[Outcome | str]:
+    parts = [[task for task in tasks if task.worker == worker] for worker in range(count)]
     try:
-        done = Parallel(count, batch_size=1)(delayed(_share)(given, own) for own in shares)
+        done = Parallel(count, batch_size=1)(delayed(_work)(inputs, configs, own) for own in parts)
     except BrokenExecutor as error:
         return [first_line(error)] * len(tasks)
-    return [done[task["share"]].pop(0) for task in tasks]
+    return [done[task.worker].pop(0) for task in tasks]
 
 
-def _launched(given: Given, composed: Any) -> Outcome:
-    words = [w for w in HydraConfig.get().overrides.task if w[1:].partition("=")[0] not in _TASK]
-    return _perform(given, config.resolve(composed) | {"overrides": words})
+def _launched(inputs: UserInputs, tasks: list[Task], composed: Any) -> Outcome:
+    hydra = HydraConfig.get()
+    config = compose.resolve(composed) | {"overrides": list(hydra.overrides.task)}
+    return _perform(inputs, config, tasks[hydra.job.num], calls.bar)
 
 
-def _through_launcher(given: Given, words: list[str], tasks: list[Config]) -> list[Outcome | str]:
-    from unittest.mock import patch
-
-    import submitit
-
-    def result(job: Any, results: Any = submitit.Job.results) -> list[Any]:
-        # The launcher would raise at the first job that is lost, and leave the others unheard.
-        try:
-            return list(results(job))
-        except RuntimeError as error:
-            return [f"job {job.job_id}: {first_line(error)}; see {job.paths.stdout}"]
-
-    overrides = [
-        [
-            *config.expand_all([w for w in task["overrides"] if not _OF_HYDRA.match(w)]),
-            *(f"+{key}={config.quoted(task[key])}" for key in _TASK if key in task),
-        ]
-        for task in tasks
-    ]
-    folder = f"results_dir={config.quoted(str(Settings.of(tasks[0]).results))}"
-    with (
-        config.launcher([*words, folder], partial(_launched, given)) as launcher,
-        patch.object(submitit.Job, "results", result),
-    ):
-        print(
-            f"Waiting for {len(tasks)} jobs, with logs in {launcher.config.hydra.sweep.dir}",
-            file=sys.stderr,
-        )
+def _through_launcher(
+    inputs: UserInputs, configs: list[Config], words: list[str], tasks: list[Task]
+) -> list[Outcome | str]:
+    overrides = [compose.expand_all(_own(configs[task.job])) for task in tasks]
+    folder = f"results_dir={compose.quoted(str(Settings.of(configs[tasks[0].job]).results))}"
+    with compose.launcher([*words, folder], partial(_launched, inputs, tasks)) as launcher:
+        logs = launcher.config.hydra.sweep.dir
+        print(f"Waiting for {len(tasks)} jobs, with logs in {logs}", file=sys.stderr)
         try:
             returns = launcher.launch(overrides, 0)
         except RuntimeError as error:

@@ -1,29 +1,26 @@
-"""A dry run: the cells, how much of each is cached, and the models. No model is fetched or run."""
-
-from __future__ import annotations
+"""A dry run: it counts what the cache has of a job's work list, and fetches and runs no model."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 
-from ..config.build import Method
 from ..config.compose import GROUPS
-from ..data.dataset import Dataset
 from ..errors import UserError
-from ..plugins import SERVED, learns, split
-from ..plugins import calls as memo
+from ..plugins import Rewrite
+from ..plugins.calls import silent
 from ..quality.gate import Quality
 from ..report.render import Table, render
 from ..results.trial import Trial
-from ..runtime import Runtime
 from ..runtime.identity import models
 from ..runtime.models import hardware
-from ..storage.cache import text_key
-from .fitting import folds_of
-from .job import Job, given_rewrites
-from .run import Grid
+from ..runtime.models.names import SERVED, ModelRef, Role
+from ..runtime.models.pool import ModelPool
+from ..storage.cache import NotCachedError
+from ..storage.hashes import text_key
+from .job import Job
+from .rewriting import rewritings
+from .scoring import scorings, table_of
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,7 @@ class Plan:
     def of(cls, jobs: Sequence[Job]) -> Plan:
         common = set.intersection(*(set(job.config["overrides"]) for job in jobs))
         cells: list[PlannedCell] = []
-        found: dict[tuple[str, str], PlannedModel] = {}
+        planned: dict[tuple[str, Role], PlannedModel] = {}
         users: dict[str, dict[str, None]] = defaultdict(dict)
         for job in jobs:
             own = [
@@ -66,14 +63,14 @@ class Plan:
                 if w not in common and w.partition("=")[0] not in GROUPS
             ]
             cells += _cells(job, job.config.get("run_name") or " ".join(own))
-            for method in chain(job.sources, *job.methods().values()):
+            for method in *job.sources, *(method for _, method in job.methods()):
                 for model, role in models(method.plugin):
-                    if (model, role) not in found:
-                        found[model, role] = _model(job.rt, model, role)
+                    if (model, role) not in planned:
+                        planned[model, role] = _model(job.rt.models, model, role)
                     users[model][method.name] = None
         # A model with several roles is listed at its largest.
-        by_size = sorted(found.items(), key=lambda item: item[1].memory or 0)
-        largest = {model: planned for (model, _), planned in by_size}
+        by_size = sorted(planned.items(), key=lambda item: item[1].memory or 0)
+        largest = {model: each for (model, _), each in by_size}
         return cls(cells, {largest[model]: list(names) for model, names in users.items()})
 
     def __repr__(self) -> str:
@@ -108,58 +105,47 @@ class Plan:
         return "\n\n".join(render(table, "table") for table in (first, second) if table.rows)
 
 
-def _model(rt: Runtime, model: str, role: str) -> PlannedModel:
-    problem, parameters, download = None, None, None
+def _model(pool: ModelPool, model: str, role: Role) -> PlannedModel:
+    name, problem, parameters, download = ModelRef.parse(model).name, None, None, None
     try:
-        rt.check(model, role)
+        pool.check(model, role)
     except UserError as error:
         problem = str(error)
-    if model.startswith(SERVED) or role in ("tokenises", "holds files"):
-        return PlannedModel(split(model)[0], 0, 0, problem)
+    if model.startswith(SERVED) or not role.needs_weights:
+        return PlannedModel(name, 0, 0, problem)
     with suppress(UserError):
-        parameters = rt.hub.parameters(model)
-        parameters, download = rt.hub.sizes(model)
-    width = hardware.DTYPES[rt.precision(model, role.startswith("writes"))]
-    return PlannedModel(split(model)[0], download, parameters and parameters * width, problem)
+        parameters = pool.hub.parameters(model)
+        parameters, download = pool.hub.sizes(model)
+    width = hardware.DTYPES[pool.precision(model, role.writes)]
+    return PlannedModel(name, download, parameters and parameters * width, problem)
 
 
-def _trials(job: Job, name: str, dataset: Dataset, attack: Method) -> Iterator[tuple[Trial, int]]:
+def _trials(job: Job) -> Iterator[tuple[Trial, int]]:
     """The trials as far as the cache knows them, each with its number of cached rewrites."""
-    texts = [row.text for row in dataset.machine]
-    rewrites = given_rewrites(attack, dataset)
-    cached, quality = len(texts), [Quality()] * len(texts)
-    if rewrites is None:
-        rewrites, cached = memo.placeholders(texts), 0
-        with suppress(UserError):  # A model that cannot be had has no commit to look up.
-            rewrites, cached = memo.known_rewrites(job.rt, attack.plugin, texts)
-    if "matched" in job.settings.protocol:
-        with suppress(memo.NotCachedError):
-            pairs = [(text, rewrite.text) for text, rewrite in zip(texts, rewrites, strict=True)]
-            quality = job.gate.measure(pairs, job.rt, memo.silent)
-    for protocol in job.settings.protocol:
-        trial = Trial(name, dataset, attack, rewrites, quality, None, protocol)
-        trial.summary["protocol"] = protocol
-        yield trial, cached
+    yield from ((trial, len(trial.rewrites)) for trial in job.frozen)
+    for work in rewritings(job):
+        texts, cached = work.texts, 0
+        rewrites, quality = [Rewrite(text_key(text)) for text in texts], [Quality()] * len(texts)
+        # A model that cannot be had has no commit to look up.
+        with suppress(UserError, NotCachedError):
+            rewrites, table = work.rewrites(job.rt), work.table(job.rt)
+            cached = sum(map(bool, table.rows(texts))) if table else len(texts)
+            if "matched" in job.settings.protocol:  # Only there do the verdicts change the texts.
+                quality = work.judge(job, rewrites, silent)
+        yield from ((trial, cached) for trial in work.trials(job, rewrites, quality))
 
 
 def _cells(job: Job, variant: str) -> Iterator[PlannedCell]:
-    grid, trials = Grid(job), [(trial, len(trial.rewrites)) for trial in job.frozen]
-    for name, dataset in job.datasets.items():
-        if "matched" in job.settings.protocol:
-            dataset.require_pairs(name)
-        for attack in job.attacks:
-            trials += _trials(job, name, dataset, attack) if job.applies(attack, dataset) else ()
-    for trial, rewrites in trials:
-        documents = list(dict.fromkeys(trial.documents()))
-        name = trial.name if trial.summary["protocol"] == "as_is" else f"{trial.name} (matched)"
+    for trial, rewrites in _trials(job):
+        documents = list(trial.documents())
+        name = trial.name if trial.protocol == "as_is" else f"{trial.name} (matched)"
         for detector in job.detectors:
-            cached = 0
-            with suppress(memo.NotCachedError, UserError):
-                for fold in folds_of(job, trial) if learns(detector.plugin) else [None]:
-                    table = grid.table(detector, fold)
-                    held = (
-                        text for document, text in documents if not fold or fold.holds(document)
-                    )
-                    cached += sum(table.get(text_key(text)) is not None for text in held)
-            counts = (rewrites, len(trial.rewrites)), (cached, len(documents))
-            yield PlannedCell(name, trial.attack.name, detector.name, variant, *counts)
+            cached = set()
+            with suppress(UserError, NotCachedError):
+                for work in scorings(job, trial, detector):
+                    rows = table_of(detector, job.rt, work.fold).rows(work.texts)
+                    cached |= {
+                        documents[i] for i, row in zip(work.places, rows, strict=True) if row
+                    }
+            counts = (rewrites, len(trial.rewrites)), (len(cached), len(set(documents)))
+            yield PlannedCell(name, trial.attack, detector.name, variant, *counts)

@@ -1,34 +1,24 @@
 """What a detector or an attack is. They are protocols: a plugin needs no base class."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Protocol, TypeVar
+from typing import Annotated, Any, Protocol, runtime_checkable
 
-if TYPE_CHECKING:
-    from ..runtime import Runtime
-
-T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
+from ..runtime import Pass, Runtime
+from ..runtime import Step as Step
+from ..runtime.generation.generator import in_order as in_order
+from ..runtime.models.names import SERVED as SERVED
+from ..runtime.models.names import Role
+from ..storage.keys import versioned as versioned
 
 # A field with one of these types names a model: `owner/name`, `owner/name@revision` or a folder.
 # The harness checks it before work starts, puts its commit in cache keys and names it in reports.
-Model = Annotated[str, "scores"]
-Writer = Annotated[str, "writes"]  # Only its text is used, so it may also be `openai:NAME`.
-LocalWriter = Annotated[str, "writes logits"]
-Tokenizer = Annotated[str, "tokenises"]
-Files = Annotated[str, "holds files"]  # No transformers model: `rt.hub.file` gives its files.
-SERVED = "openai:"
-
-
-def split(model: str) -> tuple[str, str | None]:
-    """`owner/name@revision` as its two parts."""
-    if model.startswith(SERVED) or Path(model).expanduser().is_dir():
-        return model, None
-    name, _, revision = model.partition("@")
-    return name, revision or None
+Model = Annotated[str, Role.SCORES]
+Writer = Annotated[str, Role.WRITES]  # Only its text is used, so it may also be `openai:NAME`.
+LocalWriter = Annotated[str, Role.WRITES_LOGITS]
+Tokenizer = Annotated[str, Role.TOKENISES]
+Files = Annotated[str, Role.HOLDS_FILES]  # No transformers model: `rt.hub.file` gives its files.
 
 
 @dataclass(frozen=True)
@@ -38,7 +28,7 @@ class Unscorable:
     reason: str
 
 
-Score = float | Unscorable
+type Score = float | Unscorable
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,30 +42,15 @@ class Rewrite:
 
 
 class Detector(Protocol):
-    """Scores texts. Higher means machine.
-
-    Optional members: `needs`, the token statistics that it will ask for, so that they share a
-    pass; `fit(human, machine, rt)`, which returns a fitted detector; and `features`, a `Step`
-    that is run once per text before any fold is fitted.
-    """
+    """Scores texts. Higher means machine. One that learns has `fit(human, machine, rt)` instead."""
 
     def score(self, texts: Sequence[str], rt: Runtime) -> Sequence[Score]: ...
 
 
 class Attack(Protocol):
-    """Rewrites machine texts.
-
-    Optional member: `stream(texts, rt)`, which yields `(position, rewrite)` in any order, so that
-    each rewrite is saved as it finishes.
-    """
+    """Rewrites machine texts."""
 
     def rewrite(self, texts: Sequence[str], rt: Runtime) -> Sequence[str | Rewrite]: ...
-
-
-class Step(Protocol[T_co]):
-    """Per-text work with JSON results, which `Runtime.cached` does once and keeps on disk."""
-
-    def __call__(self, texts: Sequence[str], rt: Runtime) -> Sequence[T_co]: ...
 
 
 class Similarity(Protocol):
@@ -85,6 +60,59 @@ class Similarity(Protocol):
     def threshold(self) -> float: ...
 
     def compare(self, pairs: Sequence[tuple[str, str]], rt: Runtime) -> list[float]: ...
+
+
+@runtime_checkable
+class SharesPasses(Protocol):
+    """A detector that says which token statistics it will ask for, so that one pass serves all."""
+
+    needs: Sequence[Pass]
+
+
+@runtime_checkable
+class HasFeatures(Protocol):
+    """A detector that learns from a step, which is run once per text before any fold is fitted."""
+
+    features: Step[Any]
+
+
+@runtime_checkable
+class Saves(Protocol):
+    """A fitted detector that can be saved. It returns the overrides that run what it saved."""
+
+    def save(self, folder: Path) -> str: ...
+
+
+@runtime_checkable
+class Streams(Protocol):
+    """An attack that yields `(position, rewrite)` in any order, so each is saved as it finishes."""
+
+    def stream(self, texts: Sequence[str], rt: Runtime) -> Iterator[tuple[int, str | Rewrite]]: ...
+
+
+@runtime_checkable
+class StartsLarge(Protocol):
+    """An attack that works best on many texts at once, and so is given that many from the start."""
+
+    first_chunk: int
+
+
+@runtime_checkable
+class Queries(Protocol):
+    """An attack that is guided by a detector. Results mark that detector as queried."""
+
+    target: Detector
+
+
+@runtime_checkable
+class Replays(Protocol):
+    """An attack that stands for the rewrites that came with the data."""
+
+    replays: bool
+
+
+def needs(detector: object) -> tuple[Pass, ...]:
+    return tuple(detector.needs) if isinstance(detector, SharesPasses) else ()
 
 
 def learns(detector: object) -> bool:
@@ -98,8 +126,3 @@ def fit(detector: Any, human: Sequence[str], machine: Sequence[str], rt: Runtime
     if not hasattr(fitted, "score"):
         raise TypeError(f"fit() must return the fitted detector, not {type(fitted).__name__}")
     return fitted
-
-
-def in_order(stream: Iterable[tuple[int, T]]) -> list[T]:
-    """The items of a stream of `(position, item)`, sorted by position."""
-    return [item for _, item in sorted(stream, key=lambda pair: pair[0])]

@@ -1,17 +1,14 @@
 """The harness's verdict on each rewrite. An attack never grades itself."""
 
-from __future__ import annotations
-
 import json
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..plugins import Model, Similarity, Step, Writer
-from ..plugins import calls as memo
+from ..plugins import Model, Similarity, Step, Writer, calls, versioned
 from ..runtime import Chat, Request, Runtime, Sampling
-from ..text import PREAMBLE, fold
+from ..text import PREAMBLE, normalise
 
 _REFUSAL = re.compile(
     r"\b(?:as an ai\b|I(?:['’]m| am) (?:sorry|unable|not able)"
@@ -54,7 +51,7 @@ class Quality:
     invalid: str | None = None
 
 
-@dataclass(frozen=True)
+@versioned("compared", 1)
 class _Compared:
     """A step over pairs, each written as one JSON text so that the cache can key it."""
 
@@ -64,7 +61,7 @@ class _Compared:
         return self.similarity.compare([tuple(json.loads(pair)) for pair in texts], rt)
 
 
-@dataclass(frozen=True)
+@versioned("loss", 1)
 class _Loss:
     model: Model
 
@@ -72,7 +69,7 @@ class _Loss:
         return [-s.logprob.mean().item() for s in rt.token_stats(self.model, texts)]
 
 
-@dataclass(frozen=True)
+@versioned("judge", 1)
 class _Judge:
     model: Writer
 
@@ -95,11 +92,11 @@ def repetition(text: str) -> float:
     return 1 - len(set(runs)) / len(runs) if runs else 0.0
 
 
-@dataclass(frozen=True)
+@versioned("gate", 1)
 class Gate:
     """A valid rewrite keeps the meaning and about the length, and still reads as language.
 
-    It is judged as a reader sees it: see `language.fold`.
+    It is judged as a reader sees it: see `text.normalise`.
     """
 
     similarity: Similarity
@@ -111,24 +108,22 @@ class Gate:
     judge: Writer | None = None
 
     def measure(
-        self, pairs: Sequence[tuple[str, str]], rt: Runtime, progress: memo.Progress
+        self, pairs: Sequence[tuple[str, str]], rt: Runtime, progress: calls.Progress
     ) -> list[Quality]:
         """The quality of each `(original, rewrite)`. If none was changed, no model is needed."""
         if all(original == rewrite for original, rewrite in pairs):
             return [Quality()] * len(pairs)
-        folded = [(fold(original), fold(rewrite)) for original, rewrite in pairs]
-        changed = [json.dumps(pair) for pair in folded if pair[0] != pair[1] and pair[1]]
+        normal = [(normalise(original), normalise(rewrite)) for original, rewrite in pairs]
+        changed = [json.dumps(pair) for pair in normal if pair[0] != pair[1] and pair[1]]
 
-        def run(step: Step[memo.T], texts: list[str], label: str) -> dict[str, memo.T]:
-            return dict(
-                zip(texts, memo.step_in_chunks(rt, step, texts, progress, label), strict=True)
-            )
+        def run[T](step: Step[T], texts: list[str], label: str) -> dict[str, T]:
+            return dict(zip(texts, calls.step(step, texts, rt, progress, label), strict=True))
 
         similarity = run(_Compared(self.similarity), changed, "similarity")
-        loss = run(_Loss(self.language_model), [t for pair in folded for t in pair], "perplexity")
+        loss = run(_Loss(self.language_model), [t for pair in normal for t in pair], "perplexity")
         ratings = run(_Judge(self.judge), changed, "judge") if self.judge else {}
         found = []
-        for raw, (original, rewrite) in zip(pairs, folded, strict=True):
+        for raw, (original, rewrite) in zip(pairs, normal, strict=True):
             key = json.dumps((original, rewrite))
             cosine = similarity.get(key, float(original == rewrite))
             quality = Quality(

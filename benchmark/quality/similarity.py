@@ -1,18 +1,19 @@
 """How much of a text's meaning a rewrite keeps."""
 
-from __future__ import annotations
+__lazy_modules__ = ["sentencepiece", "torch"]
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sentencepiece
+import torch
 from numpy.typing import NDArray
 
 from ..errors import ModelUnavailableError, first_line
-from ..plugins import Files, Model
+from ..plugins import Files, Model, versioned
 from ..runtime import Runtime
 
 
@@ -21,7 +22,7 @@ def _cosine(a: NDArray[Any], b: NDArray[Any]) -> float:
     return float(a @ b) / norms if norms else 0.0
 
 
-@dataclass(frozen=True)
+@versioned("embedding", 1)
 class Embedding:
     """The cosine of mean-pooled sentence embeddings, over the whole text."""
 
@@ -35,7 +36,7 @@ class Embedding:
         return [_cosine(a, b) for a, b in zip(arrays[::2], arrays[1::2], strict=True)]
 
 
-@dataclass(frozen=True)
+@versioned("psp", 1)
 class PSP:
     """P-SP (Wieting et al., 2022): the cosine of averaged SentencePiece embeddings.
 
@@ -60,9 +61,6 @@ class PSP:
 
 
 def _load_psp(tokenizer: Path, checkpoint: Path) -> tuple[Any, dict[str, int], NDArray[Any]]:
-    import sentencepiece
-    import torch
-
     try:
         pieces = sentencepiece.SentencePieceProcessor(model_file=str(tokenizer))
         # The checkpoint is a pickle. Only tensors, plain data and its options may come out of it.

@@ -1,7 +1,5 @@
 """Paired comparisons of cells that scored the same documents."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +8,7 @@ from itertools import combinations
 from ..errors import UserError
 from ..metrics.intervals import LEVEL, Difference, beats, difference, estimate, holm
 from ..metrics.measures import percent
-from ..results.store import Cell
+from ..results.cell import Cell
 from .labels import Labelled, label
 from .render import Table
 
@@ -39,7 +37,7 @@ def compare(
     if unknown := set(names) - {cell.name(group) for cell in cells}:
         raise UserError(f"the results have no {group} named {min(unknown)}")
     chosen = [item for item in label(cells) if not names or item.cell.name(group) in names]
-    chosen.sort(key=lambda item: (getattr(item, group) != "none", getattr(item, group)))
+    chosen.sort(key=lambda item: (group == "attack" and not item.baseline, getattr(item, group)))
     chosen.sort(key=lambda item: names.index(item.cell.name(group)) if names else 0)
     alike = defaultdict(list)
     for item in chosen:
@@ -79,7 +77,7 @@ def comparison_table(found: Sequence[Comparison], group: str, fpr: float, gated:
     ]
     if any(c.first.cell.metrics.get(f"unresolved_at_{percent(fpr)}") for c in found):
         notes.append("There are too few human texts to resolve this FPR.")
-    if group == "attack" and any(c.first.cell.summary["protocol"] == "matched" for c in found):
+    if group == "attack" and any(c.first.cell.summary.protocol == "matched" for c in found):
         notes.append(
             "Under protocol=matched each attack sets its own lengths, so these differ too."
         )

@@ -1,7 +1,5 @@
 """A page that shows texts beside their rewrites, with the changes marked and the scores."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -9,10 +7,12 @@ from difflib import SequenceMatcher
 from importlib.resources import files
 from typing import Any
 
+lazy import jinja2
+
 from ..errors import UserError
 from ..metrics.measures import percent
 from ..metrics.rates import threshold
-from ..results.store import Cell
+from ..results.cell import Cell
 from ..text import look_alikes
 from .labels import Labelled, label
 
@@ -48,7 +48,7 @@ def _examples(
     items: Sequence[Labelled], ids: Sequence[str], count: int, fpr: float
 ) -> list[dict[str, Any]]:
     first = items[0].cell
-    tables = [item.cell.scores().slice(first.summary["dataset"]["n_human"]) for item in items]
+    tables = [item.cell.scores().slice(first.summary.dataset.n_human) for item in items]
     cuts = [threshold(item.cell.samples.raw.human, fpr) for item in items]
     names, originals, rewrites = (
         tables[0]["id"].to_pylist(),
@@ -71,11 +71,9 @@ def _examples(
 def examples_page(
     cells: Sequence[Cell], fpr: float, ids: Sequence[str] = (), count: int = 5
 ) -> str:
-    import jinja2
-
     groups: dict[tuple[str, str], list[Labelled]] = {}
     for item in label(cells):
-        if item.cell.summary["quality"]["unchanged"] < 1:
+        if item.cell.summary.quality.unchanged < 1:
             groups.setdefault((item.dataset, item.attack), []).append(item)
     sections = [
         (*key, found)

@@ -1,18 +1,16 @@
 """Names for cells, with just enough settings to tell otherwise equal ones apart."""
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..results.store import Cell
-from ..storage.cache import digest
+from ..results.cell import Cell
+from ..storage.hashes import digest
 
 Settings = Mapping[str, Any]
-_HASHES = ("source", "texts", "suite", "_commit")
+_HASHES = ("texts", "suite", "_commit")
 _LONGEST = 40
 
 
@@ -37,7 +35,7 @@ def _apart(settings: Sequence[Settings]) -> list[str]:
     return labels
 
 
-def _by_name(names: Sequence[Any], settings: Sequence[Settings]) -> list[str]:
+def by_name(names: Sequence[Any], settings: Sequence[Settings]) -> list[str]:
     """Each one's label among those of its name."""
     keys = [*map(repr, settings)]
     groups: dict[Any, dict[str, Settings]] = defaultdict(dict)
@@ -60,6 +58,10 @@ class Labelled:
     detector: str
     variant: str
 
+    @property
+    def baseline(self) -> bool:
+        return self.cell.summary.attack.baseline
+
 
 def _settings(cell: Cell, group: str) -> dict[str, Any]:
     """Of a run's own settings, the gate goes with the attack and the rest with the data.
@@ -67,20 +69,20 @@ def _settings(cell: Cell, group: str) -> dict[str, Any]:
     A suite fixes the data, so there the rest can change only the detector.
     """
     summary = cell.summary
-    gate = {key: value for key, value in summary["run"].items() if key.startswith("quality")}
-    rest = {key: value for key, value in summary["run"].items() if key not in gate}
-    own = {"attack": gate, "detector" if "suite" in summary else "dataset": rest}
-    return dict(summary[group]["settings"]) | own.get(group, {})
+    gate = {key: value for key, value in summary.run.items() if key.startswith("quality")}
+    rest = {key: value for key, value in summary.run.items() if key not in gate}
+    own = {"attack": gate, "detector" if summary.suite else "dataset": rest}
+    return dict(getattr(summary, group).settings) | own.get(group, {})
 
 
 def label(cells: Sequence[Cell]) -> list[Labelled]:
     groups = ("dataset", "attack", "detector")
     apart = [
-        _by_name([c.name(group) for c in cells], [_settings(c, group) for c in cells])
+        by_name([c.name(group) for c in cells], [_settings(c, group) for c in cells])
         for group in groups
     ]
-    variants = _by_name(
-        [(*map(cell.name, groups), cell.summary["protocol"]) for cell in cells],
+    variants = by_name(
+        [(*map(cell.name, groups), cell.summary.protocol) for cell in cells],
         [{f"{g}.{k}": v for g in groups for k, v in _settings(cell, g).items()} for cell in cells],
     )
     labelled = []
@@ -88,11 +90,11 @@ def label(cells: Sequence[Cell]) -> list[Labelled]:
         names, stand_ins = [], []
         for group, detail in zip(groups, details, strict=True):
             notes = [detail] if detail else []
-            if stand_in := cell.summary[group].get("about", {}).get("stand_in"):
+            if stand_in := group != "dataset" and cell.method(group).about.get("stand_in"):
                 stand_ins.append(f"{group}.model={stand_in}")
                 notes += [] if "model=" in detail else [f"model={stand_in}"]
-            if group == "dataset" and cell.summary["protocol"] != "as_is":
-                notes.insert(0, cell.summary["protocol"])
+            if group == "dataset" and cell.summary.protocol != "as_is":
+                notes.insert(0, cell.summary.protocol)
             names.append(f"{cell.name(group)} ({', '.join(notes)})" if notes else cell.name(group))
         parts = [variant, *(s for s in stand_ins if s.partition("=")[0] not in variant)]
         labelled.append(Labelled(cell, names[0], names[1], names[2], " ".join(filter(None, parts))))

@@ -1,7 +1,5 @@
 """ROC curves on a logarithmic FPR axis: a panel per dataset and detector, a curve per attack."""
 
-from __future__ import annotations
-
 import io
 import math
 import textwrap
@@ -9,10 +7,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+lazy import matplotlib
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.ticker import FuncFormatter, NullLocator
+
 from ..errors import UserError
 from ..metrics.rates import roc
-from ..results.store import Cell
-from ..storage.cache import digest, write_atomic
+from ..results.cell import Cell
+from ..storage.files import write_atomic
+from ..storage.hashes import digest
 from .labels import Labelled, label
 from .rows import fprs
 
@@ -41,12 +44,8 @@ def plot_roc(cells: Sequence[Cell], path: Path) -> None:
     with suppress(OSError):
         if stamp.encode() in path.read_bytes():
             return
-    import matplotlib
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import FuncFormatter, NullLocator
-
     panels = list(dict.fromkeys((item.dataset, item.detector) for item in items))
-    attacks = list(dict.fromkeys(item.attack for item in items if item.attack != "none"))
+    attacks = list(dict.fromkeys(item.attack for item in items if not item.baseline))
     columns = min(_COLUMNS, len(panels))
     rows = math.ceil(len(panels) / columns)
     legend = 0.15 + 0.25 * math.ceil((len(attacks) + 1) / columns)
@@ -61,7 +60,7 @@ def plot_roc(cells: Sequence[Cell], path: Path) -> None:
         for number, panel in enumerate(panels):
             axes = figure.add_subplot(rows, columns, number + 1)
             shown = [item for item in items if (item.dataset, item.detector) == panel]
-            left = 0.5 / shown[0].cell.summary["dataset"]["n_human"]
+            left = 0.5 / shown[0].cell.summary.dataset.n_human
             for item in shown:
                 x, y = roc(item.cell.samples.raw)
                 i = attacks.index(item.attack) if item.attack in attacks else None

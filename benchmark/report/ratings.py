@@ -1,7 +1,5 @@
 """A blind sheet on which people rate texts, and their ratings read back."""
 
-from __future__ import annotations
-
 import io
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,10 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, stdev
 
+lazy from scipy.special import stdtrit
+
 from ..data import records
 from ..errors import UserError, first_line
-from ..results.store import Cell
-from ..storage.cache import digest, text_key, write_atomic
+from ..results.cell import Cell
+from ..storage.files import write_atomic
+from ..storage.hashes import digest, text_key
 from .labels import label
 from .render import Table, write_csv
 
@@ -37,21 +38,20 @@ class _Item:
 
 
 def source(cell: Cell) -> str:
-    return digest([cell.summary["dataset"]["settings"], cell.summary["protocol"]])
+    return digest([cell.summary.dataset.settings, cell.summary.protocol])
 
 
 def _trials(cells: Sequence[Cell]) -> list[Cell]:
     """One cell for each set of rewrites."""
-    return list({(source(c), digest(c.summary["attack"])): c for c in reversed(cells)}.values())[
-        ::-1
-    ]
+    keys = ((source(c), c.name("attack"), digest(c.summary.attack.settings)) for c in cells[::-1])
+    return list(dict(zip(keys, cells[::-1], strict=True)).values())[::-1]
 
 
 def _items(cells: Sequence[Cell], count: int | None = None) -> Iterator[tuple[Group, _Item]]:
     for cell in _trials(cells):
         documents, humans = (
             cell.scores()["document"].to_pylist(),
-            cell.summary["dataset"]["n_human"],
+            cell.summary.dataset.n_human,
         )
         chosen = set(sorted(set(documents), key=text_key)[:count])
         for document, text in zip(documents[:humans], cell.texts("human"), strict=True):
@@ -60,7 +60,7 @@ def _items(cells: Sequence[Cell], count: int | None = None) -> Iterator[tuple[Gr
         rows = zip(documents[humans:], cell.texts("original"), cell.texts("attacked"), strict=True)
         for _, original, text in (row for row in rows if row[0] in chosen):
             yield (source(cell), "machine", "fluency"), _Item("fluency", "", original)
-            if cell.summary["quality"]["unchanged"] < 1:
+            if cell.summary.quality.unchanged < 1:
                 yield (source(cell), cell.id, "fluency"), _Item("fluency", "", text)
                 yield (source(cell), cell.id, "consistency"), _Item("consistency", original, text)
 
@@ -113,8 +113,6 @@ def read(cells: Sequence[Cell], sheets: Sequence[Path]) -> dict[Group, Rated]:
 
 def shown(rated: Rated) -> str:
     """The mean over texts of each one's mean rating, with a 95% t interval for these raters."""
-    from scipy.special import stdtrit
-
     if len(means := [*map(fmean, rated.values())]) < 2:
         return f"{means[0]:.2f}" if means else "-"
     half = stdtrit(len(means) - 1, 0.975) * stdev(means) / len(means) ** 0.5

@@ -1,7 +1,5 @@
 """One table, as terminal text, Markdown, LaTeX or CSV. Users' text stays text in each."""
 
-from __future__ import annotations
-
 import csv
 import re
 import unicodedata

@@ -1,28 +1,28 @@
 """Results as flat rows: one per cell, one per score, or one per rewrite."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..metrics.measures import percent
-from ..results.store import Cell
+from ..results.cell import Cell
+from ..storage.hashes import digest
 from .labels import label
 
 Row = dict[str, Any]
 _GROUPS = ("dataset", "attack", "detector")
+_QUALITY = "similarity", "length_ratio", "perplexity", "unchanged", "cut_off", "tries", "queries"
 
 
 def fprs(cells: Sequence[Cell]) -> list[float]:
-    return list(dict.fromkeys(fpr for cell in cells for fpr in cell.metrics["fprs"]))
+    return list(dict.fromkeys(fpr for cell in cells for fpr in cell.summary.fprs))
 
 
 def cell_rows(cells: Sequence[Cell]) -> Iterator[Row]:
     for item in label(cells):
         summary, metrics = item.cell.summary, item.cell.metrics
         row: Row = {group: item.cell.name(group) for group in _GROUPS}
-        row |= {name: summary["dataset"][name] for name in ("n_human", "n_machine")}
+        row |= {"n_human": summary.dataset.n_human, "n_machine": summary.dataset.n_machine}
         row["auroc"] = metrics["auroc"]
         for at in map(percent, fprs(cells)):
             names = (
@@ -33,31 +33,20 @@ def cell_rows(cells: Sequence[Cell]) -> Iterator[Row]:
                 f"tpr_gated_at_{at}",
             )
             row |= {name: metrics.get(name) for name in names}
-        row |= {"cell_id": item.cell.id, "protocol": summary["protocol"], "variant": item.variant}
+        row |= {"cell_id": item.cell.id, "protocol": summary.protocol, "variant": item.variant}
         row |= {
             name: value for name, value in metrics.items() if not isinstance(value, list | dict)
         }
-        quality = summary["quality"]
+        quality = summary.quality
         yield row | {
-            "meaning_kept": quality["similar"][0],
-            "valid": quality["valid"][0],
-            **{
-                name: quality[name]
-                for name in (
-                    "similarity",
-                    "length_ratio",
-                    "perplexity",
-                    "unchanged",
-                    "cut_off",
-                    "tries",
-                    "queries",
-                )
-            },
-            "queried_detector": summary["queried"],
-            "n_unscorable": sum(summary["unscorable"].values()),
-            "n_cut": sum(summary["cut"].values()),
-            "seconds_per_text": summary["seconds_per_text"],
-            "models": " ".join({**summary["attack"]["models"], **summary["detector"]["models"]}),
+            "meaning_kept": quality.similar.value,
+            "valid": quality.valid.value,
+            **{name: getattr(quality, name) for name in _QUALITY},
+            "queried_detector": summary.queried,
+            "n_unscorable": sum(summary.unscorable.values()),
+            "n_cut": sum(summary.cut.values()),
+            "seconds_per_text": summary.seconds_per_text,
+            "models": " ".join({**summary.attack.models, **summary.detector.models}),
         }
 
 
@@ -75,17 +64,11 @@ def text_rows(cells: Sequence[Cell]) -> Iterator[Row]:
     seen = set()
     for cell in cells:
         summary = cell.summary
-        key = str(
-            (
-                summary["dataset"]["settings"],
-                summary["attack"],
-                summary["run"],
-                summary["texts"]["rewrite"],
-            )
-        )
+        attack = summary.attack.name, summary.attack.settings
+        key = digest([summary.dataset.settings, attack, summary.run, summary.texts["rewrite"]])
         if key not in seen:
             seen.add(key)
-            rows = cell.scores().slice(summary["dataset"]["n_human"]).to_pylist()
+            rows = cell.scores().slice(summary.dataset.n_human).to_pylist()
             for row, text in zip(rows, cell.texts("rewrite"), strict=True):
                 yield {
                     "dataset": cell.name("dataset"),

@@ -1,14 +1,13 @@
 """The report's tables. The main one is laid out like Table 1 of the CoPA paper."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
 from ..metrics.measures import held_out, percent
 from ..metrics.rates import humans_needed
-from ..results.store import Cell
+from ..results.cell import Cell
+from ..results.summary import Rate, Summary
 from .compare import best
 from .labels import Labelled, label
 from .render import Best, Table
@@ -34,7 +33,7 @@ def _grid(items: Sequence[Labelled]) -> Grid:
     return dict(sorted(grid.items(), key=lambda entry: datasets.index(entry[0][0])))
 
 
-def _first(row: dict[str, Cell]) -> dict[str, Any]:
+def _first(row: dict[str, Cell]) -> Summary:
     return next(iter(row.values())).summary
 
 
@@ -44,14 +43,14 @@ def _values(
     """Each detector's figure, and their mean. A control is neither the best nor in the mean."""
     if fpr and next(iter(row.values())).metrics[f"unresolved_at_{percent(fpr)}"]:
         return dict.fromkeys(row, "unresolved"), "-"
-    rivals = {d: cell for d, cell in row.items() if not cell.is_control("detector")}
+    rivals = {d: cell for d, cell in row.items() if not cell.summary.detector.control}
     top = (
         dict(zip(rivals, best([*rivals.values()], fpr, kind), strict=True)) if fpr and kind else {}
     )
     values: dict[str, str | Best] = {}
     for detector, cell in row.items():
         value, rest = _metric(cell.metrics, name)
-        rest += "†" * cell.summary["queried"]
+        rest += "†" * cell.summary.queried
         values[detector] = Best(value, rest) if top.get(detector) else value + rest
     figures = [cell.metrics[name] for cell in rivals.values()]
     return values, f"{100 * fmean(figures):.2f}" if figures else "-"
@@ -66,9 +65,9 @@ def _wide(
     for (dataset, attack), row in grid.items():
         if cells := {d: cell for d, cell in row.items() if name in cell.metrics}:
             values, mean = _values(cells, name, fpr, kind)
-            quality = _first(row)["quality"]
-            share = quality["valid" if kind == "gated" else "similar"][0]
-            kept = "-" if quality["unchanged"] == 1 else f"{100 * share:.2f}"
+            quality = _first(row).quality
+            share = (quality.valid if kind == "gated" else quality.similar).value
+            kept = "-" if quality.unchanged == 1 else f"{100 * share:.2f}"
             mean = mean if len(cells) == len(detectors) else "-"
             rows.append([dataset, attack, kept, *(values.get(d, "-") for d in detectors), mean])
     shown = [cell for row in grid.values() for cell in row.values()]
@@ -76,9 +75,9 @@ def _wide(
         "Marked: the best detector, and those that cannot be told from it.": any(
             isinstance(value, Best) for row in rows for value in row
         ),
-        "†: the attack queried this detector.": any(cell.summary["queried"] for cell in shown),
+        "†: the attack queried this detector.": any(cell.summary.queried for cell in shown),
         "Controls are left out of the best and the average.": any(
-            cell.is_control("detector") for cell in shown
+            cell.summary.detector.control for cell in shown
         ),
     }
     notes = [note for note, holds in applies.items() if holds]
@@ -96,7 +95,7 @@ def _rate_tables(grid: Grid, cells: Sequence[Cell], fpr: float) -> Iterator[Tabl
         return
     suffix = f"at {percent(fpr)}% FPR, in %, with 95% intervals"
     yield _wide(f"TPR {suffix}", grid, f"tpr_{at}", fpr, "raw")
-    if any(cell.summary["quality"]["invalid"] for cell in cells):
+    if any(cell.summary.quality.invalid for cell in cells):
         yield _wide(
             f"Gated TPR (an invalid rewrite earns nothing) {suffix}",
             grid,
@@ -107,7 +106,7 @@ def _rate_tables(grid: Grid, cells: Sequence[Cell], fpr: float) -> Iterator[Tabl
     cut = {
         key: row
         for key, row in grid.items()
-        if _first(row)["protocol"] == "matched" and _first(row)["quality"]["unchanged"] < 1
+        if _first(row).protocol == "matched" and _first(row).quality.unchanged < 1
     }
     if cut:
         yield _wide(
@@ -124,7 +123,7 @@ def _quality(grid: Grid) -> Table:
     def number(spec: str, scale: int = 1) -> Callable[[Any], str]:
         return lambda value: "-" if value is None else format(scale * value, spec)
 
-    def interval(value: list[float]) -> str:
+    def interval(value: Rate) -> str:
         return "".join(_rate(*value))
 
     columns = {
@@ -142,15 +141,13 @@ def _quality(grid: Grid) -> Table:
         "s/text": ("seconds_per_text", number(".2f")),
     }
     found = {
-        key: _first(row)["quality"]
-        for key, row in grid.items()
-        if _first(row)["attack"]["name"] != "none"
+        key: _first(row).quality for key, row in grid.items() if not _first(row).attack.baseline
     }
     for optional in "Queries", "Fluency", "Consistency":
-        if not any(quality[columns[optional][0]] for quality in found.values()):
+        if not any(getattr(quality, columns[optional][0]) for quality in found.values()):
             del columns[optional]
     rows = [
-        [*key, *(show(quality[name]) for name, show in columns.values())]
+        [*key, *(show(getattr(quality, name)) for name, show in columns.values())]
         for key, quality in found.items()
     ]
     note = (
@@ -182,7 +179,7 @@ def detail_table(cells: Sequence[Cell], fpr: float) -> Table:
             rates = ["".join(_metric(metrics, f"{name}_{at}")) for name in ("tpr", "tpr_gated")]
             rates = ["unresolved"] * 2 if metrics[f"unresolved_{at}"] else rates
             figures = f"{100 * metrics[f'fpr_{at}']:.2f}", "".join(_metric(metrics, "auroc"))
-            costs = str(sum(summary["unscorable"].values())), f"{summary['seconds_per_text']:.3f}"
+            costs = str(sum(summary.unscorable.values())), f"{summary.seconds_per_text:.3f}"
             rows.append([item.dataset, item.attack, item.detector, *rates, *figures, *costs])
     header = ["TPR", "Gated TPR", "FPR", "AUROC", "Unscorable", "s/text"]
     return _long(f"Each cell at {percent(fpr)}% FPR, in %", header, rows)
@@ -212,10 +209,10 @@ def domain_table(cells: Sequence[Cell], fpr: float) -> Table:
     )
 
 
-def held_out_table(cells: Sequence[Cell], fpr: float, share: float) -> Table:
+def held_out_table(cells: Sequence[Cell], fpr: float, fraction: float) -> Table:
     rows = []
     for item in label(cells):
-        found = held_out(item.cell.samples, fpr, share)
+        found = held_out(item.cell.samples, fpr, fraction)
         rates = [
             "unresolved" if found["unresolved"] else "".join(_rate(*found[n]))
             for n in ("fpr", "tpr", "tpr_gated")

@@ -1,8 +1,5 @@
 """Sends finished results to Weights & Biases: figures and settings, but no text, host or path."""
 
-from __future__ import annotations
-
-import json
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,10 +9,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+lazy import wandb
 
 from ..errors import UserError, first_line
 from ..metrics.rates import roc
-from ..results.store import Cell
+from ..results.cell import Cell
+from ..results.store import dump
 from .labels import label
 
 log = logging.getLogger(__name__)
@@ -45,8 +44,6 @@ class Tracker:
         """Online, a missing key is an error now, so that the client never prompts for one."""
         if self.mode == "online":
             os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-            import wandb
-
             try:
                 known = wandb.login(prompt=False, verify=False)
             except wandb.Error as error:
@@ -63,8 +60,6 @@ class Tracker:
         """
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         try:
-            import wandb
-
             for item in label(cells):
                 name = f"{item.dataset} / {item.attack} / {item.detector}"
                 with self._run(folder, group, name, "cell") as run:
@@ -82,8 +77,6 @@ class Tracker:
 
     @contextmanager
     def _run(self, folder: Path, group: str, name: str, kind: str) -> Iterator[Any]:
-        import wandb
-
         run = wandb.init(
             mode=self.mode,
             project=self.project,
@@ -102,21 +95,19 @@ class Tracker:
 
 
 def _log_cell(run: Any, cell: Cell) -> None:
-    import wandb
-
     summary = cell.summary
     groups = ("dataset", "attack", "detector")
     run.config.update(
         {group: cell.name(group) for group in groups}
-        | {f"{group}_settings": summary[group]["settings"] for group in groups}
-        | {key: summary[key] for key in ("protocol", "run", "versions")}
+        | {f"{group}_settings": getattr(summary, group).settings for group in groups}
+        | {"protocol": summary.protocol, "run": summary.run, "versions": summary.versions}
         | {"cell_id": cell.id}
     )
     run.summary.update(
         {name: value for name, value in cell.metrics.items() if not isinstance(value, list | dict)}
         | {
-            "meaning_kept": summary["quality"]["similar"][0],
-            "valid": summary["quality"]["valid"][0],
+            "meaning_kept": summary.quality.similar.value,
+            "valid": summary.quality.valid.value,
         }
     )
     curve = np.column_stack(roc(cell.samples.raw))
@@ -125,17 +116,15 @@ def _log_cell(run: Any, cell: Cell) -> None:
     table = wandb.Table(columns=["fpr", "tpr"], data=curve.tolist())
     run.log({"roc": wandb.plot.line(table, "fpr", "tpr", title="ROC")})
     artifact = wandb.Artifact(f"result-{cell.id}", type="result")
-    with artifact.new_file(f"cells/{cell.id}.json", encoding="utf-8") as file:
-        json.dump(summary, file, indent=1)
-    artifact.add_file(str(cell.scores_path), f"cells/{cell.scores_path.name}")
+    with artifact.new_file(f"cells/{cell.id}.json", mode="wb") as file:
+        file.write(dump(summary))
+    artifact.add_file(str(cell.folder / "cells" / summary.scores), f"cells/{summary.scores}")
     run.log_artifact(artifact)
 
 
 def download(project: str, folder: Path) -> None:
     """Put the results that runs sent to `ENTITY/PROJECT` into a results folder, without texts."""
     Tracker("online").check()
-    import wandb
-
     try:
         # Oldest first, so that a cell's latest result stays.
         for run in wandb.Api().runs(project, {"jobType": "cell"}, order="+created_at"):

@@ -6,106 +6,63 @@ texts/HASH.parquet      a list of texts, shared by all the cells that scored it
 suites/HASH.suite.json  a copy of each suite that was run
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import UserError, first_line
-from ..metrics.measures import Samples
-from ..storage.cache import write_atomic
-from .trial import fingerprint
+from ..storage.files import write_atomic
+from ..storage.hashes import fingerprint
+from .cell import Cell
+from .summary import FORMAT, Summary, parse, plain
+from .trial import Trial
 
-FORMAT = 1
 _TEXTS_AT_ONCE = 20_000
 
 
-def _parquet(table: Any) -> bytes:
-    sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="zstd")
-    return bytes(sink.getvalue())
+def dump(summary: Summary) -> bytes:
+    return json.dumps({"format": FORMAT, **plain(summary)}, indent=1, allow_nan=False).encode()
 
 
-def _read(folder: Path, name: str) -> Any:
-    if not re.fullmatch(r"[0-9a-f-]+\.parquet", name):
-        raise UserError(
-            f"a result in {folder.parent} names the file {name!r}; run its command again"
-        )
+def _summary(path: Path) -> Summary:
     try:
-        return pq.ParquetFile(folder / name).read(use_threads=False)
-    except (OSError, pa.ArrowException) as error:
+        data = json.loads(path.read_bytes())
+        if data["format"] not in range(1, FORMAT + 1):
+            raise UserError(
+                f"{path} has format {data['format']}, which this release cannot read; "
+                "upgrade detectbench"
+            )
+        return parse(data, Summary, data["format"])
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise UserError(
-            f"cannot read {folder / name} ({first_line(error)}); run its command again"
+            f"{path} is not a result ({first_line(error)}); delete it, and run its command again"
         ) from error
 
 
-@dataclass(frozen=True, eq=False)
-class Cell:
-    """The result of one detector on one dataset under one attack."""
-
-    summary: dict[str, Any]
-    folder: Path
-    # For a cell that is in no folder: its scores, and what gives its `texts`.
-    table: Any = None
-    suite_texts: Callable[[str], list[str]] | None = None
-
-    @property
-    def id(self) -> str:
-        return str(self.summary["id"])
-
-    @property
-    def metrics(self) -> dict[str, Any]:
-        return dict(self.summary["metrics"])
-
-    def name(self, group: str) -> str:
-        return str(self.summary[group]["name"])
-
-    def is_control(self, group: str) -> bool:
-        """Whether its attack, or its detector, is only there to read the others against."""
-        return bool(self.summary[group]["about"].get("control"))
-
-    @property
-    def scores_path(self) -> Path:
-        return self.folder / "cells" / str(self.summary["scores"])
-
-    def scores(self) -> Any:
-        """A pyarrow table with one row per text."""
-        if self.table is not None:
-            return self.table
-        return _read(self.folder / "cells", self.summary["scores"])
-
-    @cached_property
-    def samples(self) -> Samples:
-        return Samples.of(self.scores())
-
-    def has_texts(self) -> bool:
-        """A cell that came from W&B has none."""
-        if self.suite_texts:
-            return True
-        names = self.summary.get("texts", {}).values()
-        return bool(names) and all((self.folder / "texts" / name).is_file() for name in names)
-
-    def texts(self, kind: str) -> list[str]:
-        """The `human`, `original` or `attacked` texts as scored, or each `rewrite` as judged."""
-        if self.suite_texts:
-            return self.suite_texts(kind)
-        return list(_read(self.folder / "texts", self.summary["texts"][kind])["text"].to_pylist())
+def _place(summary: Summary) -> list[object]:
+    methods = ((m.name, str(m.settings)) for m in (summary.attack, summary.detector))
+    return [summary.dataset.name, not summary.attack.baseline, *methods]
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def save_texts(self, texts: Sequence[str]) -> str:
+    def save_texts(self, trial: Trial) -> dict[str, str]:
+        """Store what all of a trial's cells share, and return the files' names."""
+        return {
+            "human": self._save_list([row.text for row in trial.shown.human]),
+            "original": self._save_list([row.text for row in trial.shown.machine]),
+            "attacked": self._save_list(trial.attacked),
+            "rewrite": self._save_list([rewrite.text for rewrite in trial.rewrites]),
+        }
+
+    def _save_list(self, texts: Sequence[str]) -> str:
         path = self.folder / "texts" / f"{fingerprint(texts)}.parquet"
         if not path.exists():
             schema, sink = pa.schema({"text": pa.large_string()}), pa.BufferOutputStream()
@@ -119,48 +76,24 @@ class Store:
         if not (path := self.folder / "suites" / f"{name}.suite.json").exists():
             write_atomic(path, data)
 
-    def save(self, summary: dict[str, Any], scores: Any) -> Cell:
+    def save(self, summary: Summary, scores: pa.Table) -> Cell:
         """Store a cell, in place of an earlier result with its id.
 
         Earlier scores that differ stay under their own name: another process may be about to
         write the summary that points to them.
         """
-        data, folder = _parquet(scores), self.folder / "cells"
-        name = f"{summary['id']}-{hashlib.sha256(data).hexdigest()[:12]}.parquet"
-        summary = {**summary, "scores": name}
+        pq.write_table(scores, sink := pa.BufferOutputStream(), compression="zstd")
+        data, folder = bytes(sink.getvalue()), self.folder / "cells"
+        name = f"{summary.id}-{hashlib.sha256(data).hexdigest()[:12]}.parquet"
         write_atomic(folder / name, data)
-        write_atomic(
-            folder / f"{summary['id']}.json",
-            json.dumps(summary, indent=1, allow_nan=False).encode(),
-        )
+        write_atomic(folder / f"{summary.id}.json", dump(summary := replace(summary, scores=name)))
         return Cell(summary, self.folder)
 
     def load(self) -> list[Cell]:
-        cells = []
-        for path in sorted((self.folder / "cells").glob("*.json")):
-            try:
-                summary = json.loads(path.read_bytes())
-                found = summary["format"]
-            except (ValueError, KeyError, TypeError) as error:
-                raise UserError(
-                    f"{path} is not a result; delete it, and run its command again"
-                ) from error
-            if found != FORMAT:
-                raise UserError(
-                    f"{path} has format {found}, which this release cannot read; upgrade "
-                    "detectbench"
-                )
-            cells.append(Cell(summary, self.folder))
-        if not cells:
+        """Of two files that hold one cell, the later counts."""
+        paths = sorted((self.folder / "cells").glob("*.json"), key=lambda p: p.stat().st_mtime_ns)
+        latest = {s.id: s for s in sorted(map(_summary, paths), key=lambda s: s.created)}
+        if not latest:
             raise UserError(f"{self.folder} holds no results; name the results_dir of a run")
-        return sorted(
-            cells,
-            key=lambda c: (
-                c.name("dataset"),
-                c.name("attack") != "none",
-                c.name("attack"),
-                str(c.summary["attack"]["settings"]),
-                c.name("detector"),
-                str(c.summary["detector"]["settings"]),
-            ),
-        )
+        by_id = (latest[id] for id in sorted(latest))
+        return [Cell(summary, self.folder) for summary in sorted(by_id, key=_place)]

@@ -4,36 +4,40 @@ The file names each text by a hash, which is also its id in submissions. So a su
 checked and ranked without the texts, and texts that can be had again need not be stored.
 """
 
-from __future__ import annotations
-
 import copy
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.resources import files
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..config import build as methods
-from ..config.build import Method
+from ..config.build import build
 from ..config.compose import Config, defaults, options
 from ..data.dataset import Dataset, Row
 from ..errors import UserError, first_line
 from ..plugins import Rewrite
 from ..quality.gate import Quality
 from ..runtime import Runtime
-from ..storage.cache import digest, text_key
+from ..storage.hashes import digest, text_key
 from ..storage.privacy import without_paths
+from .summary import FORMAT, SuiteSummary, TrialSummary, parse, plain
 from .trial import Trial
 
-FORMAT = 1
 SUFFIX = ".suite.json"
-BUILT_IN = Path(
-    str(files("detectbench.conf").joinpath("suites"))
-)  # Hydra would read suite/ as a group.
+# Hydra would read a folder named suite/ as a group.
+BUILT_IN = Path(str(files("detectbench.conf").joinpath("suites")))
+# The order of the columns in the file's rows. The first two kinds start with a text's hash.
+_ROW = "id", "document", "domain"
+_REWRITE = "tries", "queries", "cut_off"
+_QUALITY = (
+    *("similarity", "similar", "length_ratio", "unchanged", "perplexity", "original_perplexity"),
+    *("fluency", "consistency", "invalid"),
+)
+type Trials = dict[Trial, TrialSummary]
 
 
 def text_id(text: str) -> str:
@@ -58,21 +62,20 @@ class Suite:
             del trial["summary"]["quality"]["seconds_per_text"]
         return digest([trials, self.data["lists"]])[:16]
 
-    @property
-    def attacks(self) -> list[str]:
-        return list(dict.fromkeys(t["summary"]["attack"]["name"] for t in self.data["trials"]))
+    @cached_property
+    def summaries(self) -> list[TrialSummary]:
+        stored = (trial["summary"] for trial in self.data["trials"])
+        return [parse(summary, TrialSummary, self.data["format"]) for summary in stored]
 
     @cached_property
-    def summary(self) -> dict[str, Any]:
-        """What a result says of it. `attacks` has, by dataset, those that an entry must meet."""
+    def summary(self) -> SuiteSummary:
         attacks: dict[str, list[str]] = {}
-        for summary in (trial["summary"] for trial in self.data["trials"]):
-            if not summary["attack"]["about"].get("control"):
-                attacks.setdefault(summary["dataset"]["name"], []).append(summary["attack"]["name"])
+        for trial in self.summaries:
+            if not trial.attack.control and not trial.attack.baseline:
+                attacks.setdefault(trial.dataset.name, []).append(trial.attack.name)
         path = BUILT_IN / f"{self.name}{SUFFIX}"
         built_in = path.is_file() and json.loads(path.read_bytes())["hash"] == self.hash
-        option = self.name if built_in else self.name + SUFFIX
-        return {"name": self.name, "hash": self.hash, "option": option, "attacks": attacks}
+        return SuiteSummary(self.name, self.hash, self.name + SUFFIX * (not built_in), attacks)
 
     def dump(self) -> bytes:
         return json.dumps({**self.data, "hash": self.hash}, separators=(",", ":")).encode() + b"\n"
@@ -86,45 +89,41 @@ class Suite:
         return found
 
     def _positions(self, attacks: Sequence[str]) -> list[int]:
-        if unknown := set(attacks) - set(self.attacks):
-            raise UserError(
-                f"suite {self.name} has no attack {min(unknown)}; it has {', '.join(self.attacks)}"
-            )
-        names = (frozen["summary"]["attack"]["name"] for frozen in self.data["trials"])
+        names = [summary.attack.name for summary in self.summaries]
+        if unknown := set(attacks) - set(names):
+            known = ", ".join(dict.fromkeys(names))
+            raise UserError(f"suite {self.name} has no attack {min(unknown)}; it has {known}")
         return [i for i, name in enumerate(names) if not attacks or name in attacks]
 
     @cached_property
-    def _all_by_id(self) -> list[Trial]:
-        return self.trials(str)
+    def _all_by_id(self) -> list[tuple[Trial, TrialSummary]]:
+        return list(self.trials(str).items())
 
-    def by_id(self, attacks: Sequence[str] = ()) -> list[Trial]:
+    def by_id(self, attacks: Sequence[str] = ()) -> Trials:
         """`trials`, with each text's id in its place. All of the suite's entries share them."""
-        return [self._all_by_id[i] for i in self._positions(attacks)]
+        return dict(self._all_by_id[i] for i in self._positions(attacks))
 
-    def trials(self, text: Callable[[str], str], attacks: Sequence[str] = ()) -> list[Trial]:
+    def trials(self, text: Callable[[str], str], attacks: Sequence[str] = ()) -> Trials:
         """The trials of these attacks, or all. `text` gives the text that an id stands for."""
-        lists, found = self.data["lists"], []
-        for frozen in (self.data["trials"][i] for i in self._positions(attacks)):
-            summary = frozen["summary"]
+        lists, trials = self.data["lists"], {}
+        for position in self._positions(attacks):
+            frozen, summary = self.data["trials"][position], self.summaries[position]
             human, machine = (
-                [Row(name, text(key), *place) for key, name, *place in lists[frozen[label]]]
+                [Row(text=text(key), **_named(_ROW, row)) for key, *row in lists[frozen[label]]]
                 for label in ("human", "machine")
             )
-            rewrites = [Rewrite(text(key), *cost) for key, *cost in frozen["rewrites"]]
-            quality = [*map(_quality, frozen["quality"])]
-            dataset = summary["dataset"]
-            trial = Trial(
-                dataset["name"],
-                Dataset(human, machine),
-                Method(summary["attack"]["name"], None),
-                rewrites,
-                quality,
-                None,
+            rewrites = [
+                Rewrite(text(key), **_named(_REWRITE, row)) for key, *row in frozen["rewrites"]
+            ]
+            quality = [Quality(**_named(_QUALITY, row)) for row in frozen["quality"]]
+            names = summary.dataset.name, summary.attack.name, summary.protocol
+            shown, attacked = Dataset(human, machine), [rewrite.text for rewrite in rewrites]
+            dataset = replace(
+                summary.dataset, settings=summary.dataset.settings | {"suite": self.hash}
             )
-            dataset = {**dataset, "settings": {**dataset["settings"], "suite": self.hash}}
-            trial.summary.update(summary, dataset=dataset, suite=self.summary)
-            found.append(trial)
-        return found
+            trial = Trial(*names, shown, rewrites, quality, shown, attacked)
+            trials[trial] = replace(summary, dataset=dataset, suite=self.summary)
+        return trials
 
     def texts(self, config: Config, data_dir: Path, rt: Runtime) -> dict[str, str]:
         """Every text by its id: the stored ones, and those that are built again."""
@@ -140,77 +139,70 @@ class Suite:
         return texts
 
 
-def _quality(row: Sequence[Any]) -> Quality:
+def _named(names: Sequence[str], row: Sequence[Any]) -> dict[str, Any]:
     """JSON has no NaN, so a figure that was not measured is stored as null."""
-    values: list[Any] = [*(math.nan if value is None else value for value in row[:-1]), row[-1]]
-    return Quality(*values)
+    pairs = zip(names, row, strict=True)
+    return {n: math.nan if value is None and n != "invalid" else value for n, value in pairs}
 
 
-def _needs_no_model(attack: str) -> bool:
-    return str(defaults("attack", attack)["_target_"]).startswith("detectbench.attacks.raid.")
+def _row(record: object, names: Sequence[str]) -> list[Any]:
+    values = (getattr(record, name) for name in names)
+    return [
+        (None if math.isnan(v) else float(f"{v:.4g}")) if isinstance(v, float) else v
+        for v in values
+    ]
 
 
-def _is_fixed(dataset: str) -> bool:
-    """Whether a dataset's texts are pinned, and need no model."""
-    return str(defaults("dataset", dataset)["_target_"]).endswith((".Published", ".Sotu"))
+def _fixed(group: str, names: Iterable[str]) -> list[str]:
+    """Those options whose YAML says that they give the same texts anywhere, and need no model."""
+    return [name for name in names if defaults(group, name).get("about", {}).get("fixed")]
 
 
 def _rebuilt(
     recipe: Mapping[str, Any], config: Config, data_dir: Path, rt: Runtime
 ) -> Iterator[str]:
     """The texts of built-in datasets, and their edits. A recipe holds names, and never settings."""
-    plain, seeded = (
-        {**config, "dataset": {}, "attack": {}},
-        Runtime("cpu", seed=int(recipe["seed"])),
-    )
-    for name in filter(_is_fixed, recipe["datasets"]):
-        dataset = methods.build(plain, "dataset", name).plugin.load(data_dir, rt)
+    bare: Config = config | {"dataset": {}, "attack": {}}
+    seeded = Runtime("cpu", seed=int(recipe["seed"]))
+    edits = [build(bare, "attack", name).plugin for name in _fixed("attack", recipe["attacks"])]
+    for name in _fixed("dataset", recipe["datasets"]):
+        dataset = build(bare, "dataset", name).plugin.load(data_dir, rt)
         yield from (row.text for row in (*dataset.human, *dataset.machine))
         yield from (row.published for row in dataset.machine if row.published is not None)
-        for attack in filter(_needs_no_model, recipe["attacks"]):
-            plugin = methods.build(plain, "attack", attack).plugin
-            yield from plugin.rewrite([row.text for row in dataset.machine], seeded)
+        for edit in edits:
+            yield from edit.rewrite([row.text for row in dataset.machine], seeded)
 
 
 def freeze(
-    name: str, trials: Sequence[Trial], config: Config, data_dir: Path, rt: Runtime, lean: bool
+    name: str, trials: Trials, config: Config, data_dir: Path, rt: Runtime, lean: bool
 ) -> Suite:
     """The trials, as detectors are shown them. `lean` leaves out the texts that can be rebuilt."""
     lists: dict[str, Any] = {}
 
     def listed(rows: Iterable[Row]) -> str:
-        found = [[text_id(row.text), row.id, row.document, row.domain] for row in rows]
+        found = [[text_id(row.text), *_row(row, _ROW)] for row in rows]
         lists[key := digest(found)[:16]] = found
         return key
 
-    def plain(value: Any) -> Any:
-        return (
-            value
-            if not isinstance(value, float)
-            else None
-            if math.isnan(value)
-            else float(f"{value:.4g}")
-        )
-
     frozen = [
         {
-            "summary": without_paths(trial.summary),
+            "summary": without_paths(plain(summary)),
             "human": listed(trial.shown.human),
             "machine": listed(trial.shown.machine),
             "rewrites": [
-                astuple(replace(rewrite, text=text_id(text)))
+                [text_id(text), *_row(rewrite, _REWRITE)]
                 for rewrite, text in zip(trial.rewrites, trial.attacked, strict=True)
             ],
-            "quality": [[*map(plain, astuple(quality))] for quality in trial.quality],
+            "quality": [_row(quality, _QUALITY) for quality in trial.quality],
         }
-        for trial in trials
+        for trial, summary in trials.items()
     ]
     recipe: dict[str, Any] = {"seed": rt.seed, "datasets": [], "attacks": []}
     if lean:
         datasets = {trial.name for trial in trials} & set(config["dataset"])
-        attacks = {trial.attack.name for trial in trials} & set(options("attack"))
-        recipe["datasets"] = sorted(filter(_is_fixed, datasets))
-        recipe["attacks"] = sorted(filter(_needs_no_model, attacks))
+        attacks = {trial.attack for trial in trials} & set(options("attack"))
+        recipe["datasets"] = _fixed("dataset", sorted(datasets))
+        recipe["attacks"] = _fixed("attack", sorted(attacks))
     stored = {text for trial in trials for _, text in trial.documents()}
     stored.difference_update(_rebuilt(recipe, config, data_dir, rt))
     data = {"format": FORMAT, "name": name, "rebuilt": recipe, "lists": lists, "trials": frozen}
@@ -228,12 +220,13 @@ def read(name: str | Path) -> Suite:
         )
     try:
         suite = Suite(json.loads(path.read_bytes()))
-        if suite.data["format"] != FORMAT:
+        if suite.data["format"] not in range(1, FORMAT + 1):
             raise UserError(
                 f"{path} has a format that this release cannot read; upgrade detectbench"
             )
         if suite.hash != suite.data["hash"]:
             raise UserError(f"{path} was changed after it was frozen; get a fresh copy")
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        suite.ids()  # This reads, and so checks, all of it.
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise UserError(f"{path} is not a suite ({first_line(error)})") from error
     return suite

@@ -1,31 +1,18 @@
 """The texts that a cell scores: one dataset, under one attack and one protocol."""
 
-from __future__ import annotations
-
-import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
-from ..config.build import Method
 from ..data.dataset import Dataset, per_dataset
 from ..data.twins import match
 from ..plugins import Rewrite
 from ..quality.gate import Quality
-
-
-def fingerprint(texts: Iterable[str]) -> str:
-    """A hash of a sequence of texts, however long."""
-    state = hashlib.sha256()
-    for text in texts:
-        data = text.encode("utf-8", "surrogatepass")
-        state.update(len(data).to_bytes(8))
-        state.update(data)
-    return state.hexdigest()[:32]
+from ..storage.hashes import fingerprint
 
 
 @per_dataset
@@ -35,31 +22,41 @@ def dataset_fingerprint(dataset: Dataset) -> str:
     return fingerprint(chain([str(len(dataset.human))], parts))[:16]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trial:
     """`source` is the dataset as it was read. `shown` and `attacked` are what detectors get."""
 
     name: str
+    attack: str
+    protocol: str
     source: Dataset
-    attack: Method
     rewrites: Sequence[Rewrite]
     quality: Sequence[Quality]
-    seconds: float | None  # A text. Unknown for rewrites that came with the data.
-    protocol: str = "as_is"
-    summary: dict[str, Any] = field(default_factory=dict, init=False)  # See summaries.py.
+    shown: Dataset
+    attacked: Sequence[str]
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        attack: str,
+        protocol: str,
+        source: Dataset,
+        rewrites: Sequence[Rewrite],
+        quality: Sequence[Quality],
+    ) -> Trial:
+        shown, texts = source, [rewrite.text for rewrite in rewrites]
+        if protocol == "matched":
+            # An invalid rewrite, such as an empty one, must not shorten the texts beside it.
+            valid = [[] if q.invalid else [t] for t, q in zip(texts, quality, strict=True)]
+            shown, cut = match(source, [[text] for text in texts], valid)
+            texts = [text for (text,) in cut]
+        return cls(name, attack, protocol, source, rewrites, quality, shown, texts)
 
     def documents(self) -> Iterator[tuple[str, str]]:
         """`(document, text)` for the human texts, then the originals, then the rewrites."""
         yield from ((row.document, row.text) for row in (*self.shown.human, *self.shown.machine))
         yield from zip((row.document for row in self.shown.machine), self.attacked, strict=True)
-
-    @property
-    def shown(self) -> Dataset:
-        return self._texts[0]
-
-    @property
-    def attacked(self) -> list[str]:
-        return self._texts[1]
 
     @cached_property
     def columns(self) -> dict[str, Any]:
@@ -83,13 +80,3 @@ class Trial:
             "cut_off": column(self.rewrites, "cut_off", pa.bool_()),
             **{name: column(self.rewrites, name, pa.int64()) for name in ("tries", "queries")},
         }
-
-    @cached_property
-    def _texts(self) -> tuple[Dataset, list[str]]:
-        rewrites = [rewrite.text for rewrite in self.rewrites]
-        if self.protocol == "as_is":
-            return self.source, rewrites
-        # An invalid rewrite, such as an empty one, must not shorten the texts beside it.
-        valid = [[] if q.invalid else [t] for t, q in zip(rewrites, self.quality, strict=True)]
-        shown, attacked = match(self.source, [[text] for text in rewrites], valid)
-        return shown, [text for (text,) in attacked]

@@ -1,6 +1,6 @@
 """Runs models for plugins. Importing it does not import torch."""
 
-from .core import Runtime
+from .core import Runtime, Step
 from .requests import (
     Chat,
     Completion,
@@ -22,6 +22,7 @@ __all__ = [
     "Runtime",
     "Sampling",
     "Special",
+    "Step",
     "TokenStats",
     "Training",
 ]

@@ -1,28 +1,26 @@
-"""Everything that can change a plugin's output, as plain data: its settings, source and models."""
+"""Everything that can change a plugin's output, as plain data: its settings, code and models."""
 
-from __future__ import annotations
-
-import ast
 import dataclasses
+import hashlib
 import inspect
 import sys
+import uuid
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, lru_cache
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, get_type_hints
+from typing import Any, TypeAliasType, get_args, get_type_hints
 
-from ..plugins import split
-from ..storage.cache import VOLATILE, digest
-from ..storage.privacy import without_secret
+from ..storage.hashes import digest
+from ..storage.keys import BASES, INPUTS, SOURCE, VERSIONS, VOLATILE
+from . import source
+from .models.names import ModelRef, Role
+from .models.pool import ModelPool
 
-if TYPE_CHECKING:
-    from . import Runtime
-
-# Raise this when a change in benchmark/ changes any score or rewrite.
-CORE_VERSION = 1
-_CORE = Path(__file__).parent
 _SETTINGS = "_detectbench_settings"
+# A name that is imported only for type checkers stays unresolved, and does not hide the others.
+_FORWARD: dict[str, Any] = {"format": 3} if sys.version_info >= (3, 14) else {}
+_named_in: dict[int, tuple[object, str]] = {}
 
 
 def remember_settings(plugin: object, settings: Mapping[str, Any]) -> None:
@@ -31,31 +29,59 @@ def remember_settings(plugin: object, settings: Mapping[str, Any]) -> None:
         setattr(plugin, _SETTINGS, dict(settings))
 
 
+def remember_file(plugin: object, code: str) -> None:
+    """Note the hash of a file that named the plugin but does not define it, and may change it."""
+    _named_in[id(plugin)] = plugin, code
+
+
 def settings(plugin: object) -> dict[str, Any]:
     if dataclasses.is_dataclass(plugin):
         return {f.name: getattr(plugin, f.name) for f in dataclasses.fields(plugin) if f.init}
     return dict(getattr(plugin, _SETTINGS, {}))
 
 
-def _hints(cls: type) -> dict[str, Any]:
-    try:
-        return get_type_hints(cls, include_extras=True)
-    except NameError:  # A plugin may annotate with names that it imports only for type checkers.
-        return {}
+def _hints(cls: Any) -> dict[str, Any]:
+    """The annotations of a class's fields, or else of its constructor's arguments too."""
+    if dataclasses.is_dataclass(cls):
+        return get_type_hints(cls, include_extras=True, **_FORWARD)
+    annotations: dict[str, Any] = {}
+    for annotated in cls.__init__, cls:
+        with suppress(TypeError):  # A built-in type, such as that of functions, has none.
+            annotations |= get_type_hints(annotated, include_extras=True, **_FORWARD)
+    return annotations
 
 
 hints: Callable[[type], dict[str, Any]] = lru_cache(maxsize=256)(_hints)
 
 
-def _role(hint: Any) -> str | None:
-    if get_origin(hint) is Annotated:
-        return str(get_args(hint)[1])
-    return next(filter(None, map(_role, get_args(hint))), None)
+def _inside(hint: Any, aliases: tuple[Any, ...] = ()) -> Iterator[Any]:
+    """An annotation, and all that its unions, aliases and metadata hold."""
+    yield hint
+    if isinstance(hint, TypeAliasType) and hint not in aliases:
+        with suppress(NameError):
+            yield from _inside(hint.__value__, (*aliases, hint))
+    for part in get_args(hint):
+        yield from _inside(part, aliases)
 
 
-def _is_object(value: object) -> bool:
-    plain = isinstance(value, str | int | float | bool | Path | Mapping | list | tuple | None)
-    return not plain and not inspect.isroutine(value)
+def _roles(plugin: object) -> dict[str, tuple[str, Role]]:
+    """The models that the plugin's own fields name, by field."""
+    values = settings(plugin)
+    return {
+        name: (value, role)
+        for name, hint in hints(type(plugin)).items()
+        for role in _inside(hint)
+        if isinstance(role, Role)
+        if isinstance(value := values.get(name, getattr(plugin, name, None)), str)
+    }
+
+
+def _paths(value: Any) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _paths(item)
 
 
 def parts(plugin: object) -> Iterator[object]:
@@ -63,123 +89,95 @@ def parts(plugin: object) -> Iterator[object]:
     yield plugin
     for value in settings(plugin).values():
         for item in value if isinstance(value, list | tuple) else [value]:
-            if _is_object(item):
+            plain = isinstance(item, str | int | float | Path | Mapping | list | tuple | None)
+            if not plain and not inspect.isroutine(item):
                 yield from parts(item)
 
 
-def models(plugin: object) -> list[tuple[str, str]]:
+def models(plugin: object) -> list[tuple[str, Role]]:
     """`(model, role)` for each model that the plugin, or one that it wraps, names."""
-    found = [
-        (value, role)
-        for part in parts(plugin)
-        for name, value in settings(part).items()
-        if isinstance(value, str) and (role := _role(hints(type(part)).get(name)))
-    ]
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(each for part in parts(plugin) for each in _roles(part).values()))
 
 
-def identity(plugin: object, rt: Runtime) -> dict[str, Any]:
-    """The key of a plugin's results. Batch size and device are not in it."""
-    return {
-        "core": CORE_VERSION,
-        "seed": rt.seed,
-        "max_tokens": rt.max_tokens,
-        "plugin": describe(plugin, rt),
-    }
+class Identity:
+    """Describes plugins, in the form of `storage.keys`. Each file is read once a run."""
 
+    def __init__(self, pool: ModelPool) -> None:
+        self._pool, self._run = pool, uuid.uuid4().hex
+        self._sources: dict[str, str | None] = {}
+        self._contents: dict[Path, str | None] = {}
 
-def describe(value: Any, rt: Runtime) -> Any:
-    if isinstance(value, Mapping):
-        return {str(key): describe(item, rt) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [describe(item, rt) for item in value]
-    if isinstance(value, Path):
-        return str(value)
-    if isinstance(value, float) and value.is_integer():
-        return int(value)  # lam=0 and lam=0.0 are one setting.
-    if isinstance(value, str | int | float | None):
-        return value
-    owner = value if inspect.isfunction(value) else type(value)
-    if owner not in rt.sources:
-        rt.sources[owner] = source(owner)
-    described: dict[str, Any] = {"class": owner.__qualname__, "source": rt.sources[owner]}
-    if not _recognisable(value, owner):
-        described[VOLATILE] = f"{rt.token} {id(value)}"
-    for name, item in settings(value).items():
-        if isinstance(item, str) and (role := _role(hints(type(value)).get(name))):
-            described[f".{name}"] = split(item)[0]
-            described[f".{name}_commit"] = rt.revision(item)
-            described[f".{name}_dtype"] = rt.precision(item, role.startswith("writes"))
-        else:
-            described[f".{name}"] = describe(item, rt)
-    return described
+    def describe(self, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {str(key): self.describe(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.describe(item) for item in value]
+        if isinstance(value, Path):
+            return str(value)
+        if isinstance(value, float) and value.is_integer():
+            return int(value)  # lam=0 and lam=0.0 are one setting.
+        if isinstance(value, str | int | float | None):
+            return value
+        described = dict(VERSIONS.get(type(value)) or self._users_code(value))
+        values, roles = settings(value), _roles(value)
+        for name, item in values.items():
+            described |= (
+                self._model(name, *roles[name])
+                if name in roles
+                else {f".{name}": self.describe(item)}
+            )
+        inputs = [self._model(name, *roles[name]) for name in roles if name not in values]
+        inputs += _named_in.get(id(value), ())[1:]
+        if inputs := [*inputs, *filter(None, map(self._content, self._files(value)))]:
+            described[INPUTS] = digest(inputs)
+        return described
 
+    def _model(self, field: str, model: str, role: Role) -> Any:
+        return {
+            f".{field}": ModelRef.parse(model).name,
+            f".{field}_commit": self._pool.revision(model),
+            f".{field}_dtype": self._pool.precision(model, role.writes),
+        }
 
-def _recognisable(value: object, owner: Any) -> bool:
-    """Whether a file's code and the known settings are all that there is to `value`.
+    def _users_code(self, value: Any) -> dict[str, Any]:
+        """A closure, a notebook's function or an object with unknown state may differ from one run
+        to the next without a trace, so its results are never reused.
+        """
+        owner = value if inspect.isfunction(value) else type(value)
+        if (module := owner.__module__) not in self._sources:
+            path = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+            in_file = path.suffix == ".py" and module != "__main__" and path.is_file()
+            files = source.files(module, path) if in_file else {}
+            self._sources[module] = (
+                source.code(files) if files and not source.outdated(files) else None
+            )
+        bases = [VERSIONS[base] for base in type(value).__mro__ if base in VERSIONS]
+        described = {"class": owner.__qualname__, SOURCE: self._sources[module], BASES: bases}
+        known = value is owner or dataclasses.is_dataclass(value) or hasattr(value, _SETTINGS)
+        if not (known and self._sources[module]) or "<" in owner.__qualname__:
+            described[VOLATILE] = f"{self._run} {id(value)}"
+        return described
 
-    A closure, a notebook's function or an object with unknown state may differ from one run to
-    the next without a trace, so its results are never reused.
-    """
-    module = sys.modules.get(owner.__module__)
-    in_file = str(getattr(module, "__file__", "")).endswith(".py") and "<" not in owner.__qualname__
-    known = value is owner or dataclasses.is_dataclass(value) or hasattr(value, _SETTINGS)
-    return in_file and known and owner.__module__ != "__main__"
+    @staticmethod
+    def _files(plugin: object) -> Iterator[Path]:
+        """The paths in a plugin's settings, and in its fields of type `Path`."""
+        yield from _paths(settings(plugin))
+        for name, hint in hints(type(plugin)).items():
+            if Path in _inside(hint) and isinstance(
+                value := getattr(plugin, name, None), str | Path
+            ):
+                yield Path(value)
 
-
-def flat(described: Any, prefix: str = "") -> dict[str, Any]:
-    """`describe`'s result under dotted names, as results and reports show it."""
-    if isinstance(described, list) and any(isinstance(item, dict) for item in described):
-        described = {str(i): item for i, item in enumerate(described)}
-    if not isinstance(described, dict):
-        return {prefix: without_secret(prefix, described)}
-    found: dict[str, Any] = {}
-    for key, item in described.items():
-        if key != VOLATILE:
-            found |= flat(item, f"{prefix}.{key.lstrip('.')}".lstrip("."))
-    return found
-
-
-def source(thing: Any) -> str:
-    """A hash of the code in the file that defines `thing`, and in the neighbours that it imports.
-
-    Comments, docstrings and layout are left out. The core is covered by `CORE_VERSION`.
-    """
-    seen: dict[Path, str] = {}
-
-    def visit(module: ModuleType, folder: Path | None) -> None:
-        path = Path(getattr(module, "__file__", None) or "")
-        if path.suffix != ".py" or path in seen or _CORE in path.parents:
-            return
-        if folder is None or folder in path.parents:
-            seen[path] = _code(path.read_bytes())
-            for value in list(vars(module).values()):
-                owner = value if isinstance(value, ModuleType) else _module_of(value)
-                if owner is not None and "site-packages" not in _below(
-                    owner, folder or path.parent
-                ):
-                    visit(owner, folder or path.parent)
-
-    if module := _module_of(thing):
-        visit(module, None)
-    return digest(sorted(seen.values()))[:16]
-
-
-def _module_of(value: Any) -> ModuleType | None:
-    named = inspect.isclass(value) or inspect.isfunction(value)
-    return sys.modules.get(value.__module__) if named else None
-
-
-def _below(module: ModuleType, folder: Path) -> tuple[str, ...]:
-    path = Path(getattr(module, "__file__", None) or "")
-    return path.relative_to(folder).parts if folder in path.parents else ()
-
-
-@cache
-def _code(text: bytes) -> str:
-    tree = ast.parse(text)
-    for node in ast.walk(tree):
-        documented = isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
-        if documented and ast.get_docstring(node) is not None:  # type: ignore[arg-type]
-            node.body[0] = ast.Pass()  # type: ignore[attr-defined]
-    return digest(ast.unparse(tree))
+    def _content(self, path: Path) -> str | None:
+        """A hash of a file's bytes, or of the names, sizes and times of a folder's files."""
+        if path not in self._contents:
+            self._contents[path], real = None, path.expanduser()
+            if real.is_file():
+                with real.open("rb") as file:
+                    self._contents[path] = hashlib.file_digest(file, "sha256").hexdigest()
+            elif real.is_dir():
+                stats = {str(f): f.stat() for f in real.rglob("*") if f.is_file()}
+                self._contents[path] = digest(
+                    {f: [s.st_size, s.st_mtime_ns] for f, s in stats.items()}
+                )
+        return self._contents[path]

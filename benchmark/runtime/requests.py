@@ -1,15 +1,23 @@
 """What plugins ask of the runtime, and what they get back. Plain data: no torch is imported."""
 
-from __future__ import annotations
+__lazy_modules__ = ["torch"]
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import Any, Protocol, Self
+
+from torch import Tensor
 
 from ..errors import UserError
+from ..storage.keys import versioned
 
-if TYPE_CHECKING:
-    from torch import Tensor
+CORE_VERSION = 1  # Raise this when a change in the runtime changes any score or rewrite.
+type PerToken = Tensor  # A dataclass looks its fields' types up, which would import torch.
+
+
+def _named(value: object, names: str) -> dict[str, Any]:
+    """Stored work is found by these names, so each key spells its own out."""
+    return {name: getattr(value, name) for name in names.split()}
 
 
 class Reduction(Protocol):
@@ -36,22 +44,21 @@ class Pass:
     prepend_bos: bool = False
 
     @property
-    def key(self) -> tuple[str, str, bool]:
-        """Passes with the same key run as one."""
-        return self.model, self.reference or self.model, self.prepend_bos
+    def models(self) -> tuple[str, str]:
+        return self.model, self.reference or self.model
 
 
 @dataclass(frozen=True)
 class TokenStats:
     """One float64 value per token of a text, after the first, which is context only."""
 
-    logprob: Tensor
-    rank: Tensor  # The most probable token has rank 1.
-    entropy: Tensor
-    top_logprob: Tensor
-    mean: Tensor  # Of the log-probability, for a token drawn from the reference model.
-    variance: Tensor
-    extra: Mapping[Reduction, Tensor] = field(default_factory=dict)
+    logprob: PerToken
+    rank: PerToken  # The most probable token has rank 1.
+    entropy: PerToken
+    top_logprob: PerToken
+    mean: PerToken  # Of the log-probability, for a token drawn from the reference model.
+    variance: PerToken
+    extra: Mapping[Reduction, PerToken] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.logprob)
@@ -72,7 +79,7 @@ class Chat:
     prefill: str = ""
 
     @classmethod
-    def of(cls, user: str, system: str | None = None) -> Chat:
+    def of(cls, user: str, system: str | None = None) -> Self:
         """One user turn, after a system turn if there is one."""
         return cls((("system", system), ("user", user)) if system else (("user", user),))
 
@@ -81,10 +88,10 @@ class Chat:
         return [{"role": role, "content": content} for role, content in self.turns]
 
 
-Prompt = str | Chat | tuple[str | Special, ...]
+type Prompt = str | Chat | tuple[str | Special, ...]
 
 
-@dataclass(frozen=True)
+@versioned("sampling", 1)
 class Sampling:
     """Every sampling parameter. None is taken from a checkpoint's own generation config."""
 
@@ -107,6 +114,12 @@ class Sampling:
             if not holds:
                 raise UserError(f"sampling: {message}")
 
+    @property
+    def key(self) -> dict[str, Any]:
+        return _named(
+            self, "max_new_tokens min_new_tokens repetition_penalty temperature top_k top_p"
+        )
+
 
 @dataclass(frozen=True)
 class Request:
@@ -118,6 +131,11 @@ class Request:
     max_new_tokens: int | None = None  # Lowers the limit in `Sampling`.
     stop: Special | None = None
 
+    @property
+    def key(self) -> str:
+        fields = _named(self, "prompt draw contrast max_new_tokens stop")
+        return f"Request({', '.join(f'{name}={value!r}' for name, value in fields.items())})"
+
 
 @dataclass(frozen=True)
 class Completion:
@@ -128,7 +146,7 @@ class Completion:
     tokens: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True)
+@versioned("training", 1)
 class Training:
     """How a classifier is fine-tuned. The rate warms up for a tenth of the steps, then decays."""
 
@@ -143,10 +161,14 @@ class Training:
         if min(self.epochs, self.batch, self.tokens - 7) < 1 or (self.top_layers or 0) < 0:
             raise UserError("epochs and batch must be at least 1, tokens 8, and top_layers 0")
 
+    @property
+    def key(self) -> dict[str, Any]:
+        return _named(self, "epochs learning_rate batch tokens top_layers names")
+
 
 # (logits of the prompt, logits of the contrast prompt, tokens generated so far) -> logits
-Steer = Callable[["Tensor", "Tensor", "Tensor"], "Tensor"]
+type Steer = Callable[[Tensor, Tensor, Tensor], Tensor]
 # (position of the request, its text so far under each candidate token) -> the candidate to take
-Guide = Callable[[Sequence[tuple[int, Sequence[str]]]], Sequence[int]]
+type Guide = Callable[[Sequence[tuple[int, Sequence[str]]]], Sequence[int]]
 # (position of the request, its tries so far), for each that just finished -> whether to try again
-Retry = Callable[[Sequence[tuple[int, Sequence[Completion]]]], Sequence[bool]]
+type Retry = Callable[[Sequence[tuple[int, Sequence[Completion]]]], Sequence[bool]]

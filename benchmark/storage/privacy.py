@@ -1,14 +1,13 @@
 """What no result holds, and what is taken out of one before it leaves the machine."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import is_dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
-from .cache import digest
+from .hashes import digest
 
 # The folders of a path inside an override's list, quotes or braces. A URL's `//` starts none.
 _FOLDERS_INSIDE = re.compile(r"""(?<=[\[,'"=:])(?!//)(?:~|\.{0,2})/(?:[^/,'"\]}]+/)*""")
@@ -38,10 +37,12 @@ def safe_override(word: str) -> str:
 
 
 def without_paths(value: Any) -> Any:
-    """Plain data in which each local path is cut down to its last part."""
+    """Plain data, or a record of it, in which each local path is cut down to its last part."""
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **without_paths(vars(value)))
     if isinstance(value, Mapping):
         return {without_paths(key): without_paths(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if type(value) in (list, tuple):
         return [without_paths(item) for item in value]
     if isinstance(value, str) and re.search(r"[/\\]", value):
         rooted = re.match(r"[/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\]", value)

@@ -2,6 +2,7 @@ zero_width_space:
   _target_: detectbench.attacks.raid.ZeroWidthSpace
   rate: 1.0
   about:
+    fixed: true
     summary: A zero-width space after each character.
     paper: Dugan et al., 2024, arXiv:2405.07940
     departures: None.

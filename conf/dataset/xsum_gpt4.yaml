@@ -6,5 +6,6 @@ xsum_gpt4:
   file: xsum_gpt-4.raw_data.json
   sha256: b4275bb70331550699bc1867b2c3e244cee4a165cdb24f5eb7e9cef54f05be06
   about:
+    fixed: true
     summary: 150 news articles, and twins by GPT-4.
     paper: Human texts from XSum (Narayan et al., 2018); the file is from Bao et al., 2024.

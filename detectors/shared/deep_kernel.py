@@ -1,7 +1,5 @@
 """R-Detect's deep kernel, trained for the power of a two-sample test (Liu et al., 2020)."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,19 +1,16 @@
 """The mean vectors of a text's consecutive crops, at one layer of an encoder."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...benchmark.plugins import Model
+from ...benchmark.plugins import Model, versioned
 from ...benchmark.runtime import Runtime
 
 
-@dataclass(frozen=True)
+@versioned("encoder_crops", 1)
 class Crops:
     """Each vector is packed as float16, which takes a tenth of the room of its digits."""
 

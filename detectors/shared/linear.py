@@ -1,12 +1,15 @@
 """A scikit-learn classifier on standardised per-text features."""
 
-from __future__ import annotations
+__lazy_modules__ = ["sklearn.linear_model", "sklearn.pipeline", "sklearn.preprocessing"]
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from ...benchmark.plugins import Step
 from ...benchmark.runtime import Runtime
@@ -34,10 +37,6 @@ def fit_features(
     classifier: Any = None,
 ) -> Fitted:
     """Fit `classifier`, or else logistic regression."""
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
     if classifier is None:
         classifier = LogisticRegression(max_iter=1000, class_weight="balanced")
     x = np.array(rt.cached(features, [*human, *machine]))

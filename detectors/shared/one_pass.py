@@ -1,17 +1,14 @@
 """What the detectors that read token statistics have in common."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from ...benchmark.plugins import Model, Score, Unscorable
+from ...benchmark.plugins import Model, Score, Unscorable, versioned
 from ...benchmark.runtime import Pass, Runtime, TokenStats
 
 TOO_SHORT = Unscorable("the text has fewer than two tokens")
 
 
-@dataclass(frozen=True)
+@versioned("one_pass", 1)
 class OnePass:
     """A score that is a function of one pass's token statistics."""
 

@@ -1,14 +1,11 @@
 """DetectGPT's perturbations: a T5 model refills short spans. NPR uses the same ones."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from ...benchmark.plugins import LocalWriter, Model, Score, Unscorable
+from ...benchmark.plugins import LocalWriter, Model, Score, Unscorable, versioned
 from ...benchmark.runtime import Pass, Request, Runtime, Sampling, Special, TokenStats
 from .one_pass import TOO_SHORT
 from .openings import openings
@@ -20,7 +17,7 @@ def sentinel(index: int) -> Special:
     return Special(f"<extra_id_{index}>")
 
 
-@dataclass(frozen=True)
+@versioned("perturber", 1)
 class Perturber:
     """Gives each text its `count` perturbations, or as many as were filled in `max_tries`.
 
@@ -111,7 +108,7 @@ class Perturber:
         return results
 
 
-@dataclass(frozen=True)
+@versioned("perturbed", 1)
 class Perturbed:
     """A score that compares a text's token statistics with those of its perturbations."""
 
@@ -128,10 +125,9 @@ class Perturbed:
 
     def score(self, texts: Sequence[str], rt: Runtime) -> list[Score]:
         starts = openings(texts, self.max_words, rt)
-        copies = rt.cached(self.perturber, starts)
-        own = rt.token_stats(self.model, starts)
+        with rt.in_place_of(texts, starts):
+            copies, own = rt.cached(self.perturber, starts), rt.token_stats(self.model, starts)
         others = iter(rt.token_stats(self.model, [copy for group in copies for copy in group]))
-        rt.cut.update(t for t, s in zip(texts, starts, strict=True) if s in rt.cut)
         scores: list[Score] = []
         for start, s, group in zip(starts, own, copies, strict=True):
             perturbed = [stats for stats in (next(others) for _ in group) if len(stats)]

@@ -1,11 +1,8 @@
 """A few numbers per text from one pass of a pair of language models, for detectors that learn."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from ...benchmark.plugins import Model
+from ...benchmark.plugins import Model, versioned
 from ...benchmark.runtime import Pass, Runtime, TokenStats
 
 
@@ -21,14 +18,14 @@ def summary(s: TokenStats) -> list[float]:
         top,
         s.entropy.mean(),
         s.rank.log().mean(),
-        s.logprob.std(correction=0),
+        s.logprob.std(correction=0) if len(s) else likelihood,
         (s.rank == 1).double().mean(),
         (s.rank > 100).double().mean(),
     ]
     return [feature.nan_to_num(0, 0, 0).item() for feature in features]
 
 
-@dataclass(frozen=True)
+@versioned("token_summary", 1)
 class TokenSummary:
     observer: Model
     performer: Model

@@ -20,7 +20,7 @@ class OneAtATime:
     rng = Runtime.rng
 
     def __post_init__(self):
-        self.tokens, self.cut = Tokens(self.lm.tokenizer, "twin"), set()
+        self.tokens = Tokens(self.lm.tokenizer, "twin")
 
     def count_tokens(self, _, texts):
         return [*map(len, self.tokens.plain(texts))]

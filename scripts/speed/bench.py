@@ -1,11 +1,12 @@
 """Times the fast paths beside their plain twins, in one run, and checks that they agree.
 
-    python tests/speed/bench.py small [ROW ...]      the small preset's real models, in float32
-    python tests/speed/bench.py bfloat16 [ROW ...]   the same, with only the twins in float32
-    python tests/speed/bench.py gpu [ROW ...]        `tiny` on a GPU, then random weights shaped as
-                                                     gpt2-xl and Qwen2.5-7B: in the default
-                                                     precision, and the scoring rows in bfloat16
-    python tests/speed/bench.py tiny [ROW ...]       a check of this script
+    python scripts/speed/bench.py SETUP [ROW ...]
+
+    small      the small preset's real models, in float32
+    bfloat16   the same, with only the twins in float32
+    gpu        `tiny` on a GPU, then random weights shaped as gpt2-xl and Qwen2.5-7B: in the
+               default precision, and the scoring rows in bfloat16
+    tiny       a check of this script
 
 The last two download nothing, and run from a checkout on torch and transformers alone (and psutil,
 on a CPU). A twin works one text at a time, so it is timed on the first few texts, which have the
@@ -13,14 +14,16 @@ mean length. Replies have a fixed length on both sides, but for a trained mask f
 """
 
 import sys
-from importlib import util
 from pathlib import Path
+from types import ModuleType
 
 if __name__ == "__main__":
     root = Path(__file__).resolve().parents[2]
-    sys.path.insert(0, str(root / "tests"))
-    spec = util.spec_from_file_location("detectbench", root / "__init__.py")
-    spec.loader.exec_module(sys.modules.setdefault("detectbench", util.module_from_spec(spec)))
+    sys.path[:0] = [str(root / "scripts"), str(root / "tests")]
+    # The package's own __init__.py needs Python 3.15, and nothing here needs it.
+    sys.modules.setdefault("detectbench", ModuleType("detectbench")).__path__ = [str(root)]
+
+    from detectbench.benchmark.runtime.models import heap
 
     from speed.rows import Bench
     from speed.setups import ROWS, SETUPS
@@ -32,4 +35,4 @@ if __name__ == "__main__":
         print(f"\n{bench.setup.describe()}\n")
         print("| Work | Plain, s/text | Ours, s/text | Ratio | |\n|---|--:|--:|--:|---|")
         for row in sys.argv[2:] or bench.setup.rows:
-            getattr(bench, row)()
+            heap.tuned()(getattr(bench, row))()

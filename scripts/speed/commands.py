@@ -1,6 +1,6 @@
 """Times each command in a process of its own, at the size of the CoPA paper's Table 1.
 
-    python tests/speed/commands.py FOLDER [OVERRIDE ...]
+    python scripts/speed/commands.py FOLDER [OVERRIDE ...]
 
 That is 3 datasets of 150 documents, 4 attacks and 8 detectors. The first run fills a cache in
 FOLDER, on tiny models; no command that is timed runs a model.
@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.extend(str(Path(__file__).parents[2] / name) for name in ("scripts", "tests"))
 
 import tiny
 

@@ -1,6 +1,6 @@
 """The peak memory of a scoring run, beside its models' weights.
 
-python tests/speed/memory.py [CASE ...]
+python scripts/speed/memory.py [CASE ...]
 """
 
 import json
@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
 
 # The words of a text, the number of texts, and the overrides. WIDE is Qwen2.5-0.5B's shape, with
 # 151,936 tokens; THIN has that vocabulary and almost no body, so that many texts are quick.
@@ -46,7 +46,7 @@ def parameters(results):
     from detectbench.benchmark.runtime.models.hub import Hub
 
     (cell, *_) = detectbench.load(results).cells
-    models = cell.summary["detector"]["models"].items()
+    models = cell.summary.detector.models.items()
     return sum(Hub().sizes(m if Path(m).is_dir() else f"{m}@{commit}")[0] for m, commit in models)
 
 

@@ -1,6 +1,6 @@
 """What bfloat16 does to scores and to TPR, beside float32 on the same texts.
 
-python tests/speed/precision.py dataset=xsum attack=[none,copa_published] detector=[logrank,roberta]
+python scripts/speed/precision.py dataset=xsum attack=[none,copa_published] detector=logrank
 """
 
 import sys

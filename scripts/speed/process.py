@@ -1,6 +1,6 @@
 """Times the main job as a whole process, beside a plain program that does the same.
 
-    python tests/speed/process.py [OVERRIDE ...]      such as limit=24
+    python scripts/speed/process.py [OVERRIDE ...]      such as limit=24
 
 The plain program takes one text at a time. It draws the same random numbers, so the two must agree.
 It scores each distinct text once, as we do, and is spared our quality gate, metrics and plot.
@@ -15,17 +15,18 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.extend(str(Path(__file__).parents[2] / name) for name in ("scripts", "tests"))
 
 import numpy as np
 import torch
 
 import detectbench
-from detectbench.benchmark.config import compose as config
-from detectbench.benchmark.config.inputs import Given
-from speed.baselines import OneAtATime
+from detectbench.benchmark.config import compose
+from detectbench.benchmark.config.inputs import UserInputs
+from detectbench.benchmark.pipeline.prepare import prepare
 
 from plain import Plain, scoring
+from speed.baselines import OneAtATime
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Cosine:
 
 @torch.inference_mode()
 def plain(out, *overrides):
-    job = Given(None, (), ()).job(config.jobs(overrides)[0])
+    job = prepare(compose.jobs(overrides)[0], UserInputs())
     (dataset,), found = job.datasets.values(), {m.name: m.plugin for m in job.attacks}
     found |= {method.name: method.plugin for method in job.detectors}
 
@@ -104,7 +105,7 @@ def main(*overrides):
             same |= {text: text in theirs for text in texts}
             pairs = zip(texts, cell.scores()["score"].to_pylist(), strict=True)
             gaps += [abs(s - theirs[t]) / max(1, abs(s)) for t, s in pairs if t in theirs]
-            each[cell.name("attack")] = cell.summary["quality"]["seconds_per_text"]
+            each[cell.name("attack")] = cell.summary.quality.seconds_per_text
     print("Its stages:", ", ".join(f"{name} {value:.0f} s" for name, value in took.items()))
     print("Our attacks:", ", ".join(f"{name} {value:.2f} s/text" for name, value in each.items()))
     print(f"{sum(same.values())} of {len(same)} texts are the same, scored within {max(gaps):.0e}")

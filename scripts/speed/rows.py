@@ -10,7 +10,6 @@ from detectbench.attacks.copa import CoPA
 from detectbench.attacks.raidar_a import RaidarA
 from detectbench.benchmark.runtime import Chat, Request, Sampling
 from detectbench.benchmark.runtime.models import heap
-from detectbench.benchmark.storage.cache import Cache
 from detectbench.detectors.ada_detectgpt import AdaDetectGPT
 from detectbench.detectors.binoculars import Binoculars
 from detectbench.detectors.classifier import Classifier
@@ -27,11 +26,11 @@ from detectbench.detectors.lrr import LRR
 from detectbench.detectors.rank import Rank
 from detectbench.detectors.shared.perturbations import Perturber
 from detectbench.detectors.tocsin import TOCSIN
-from speed.baselines import OneAtATime, Stock
-from speed.setups import Setup, conf
 
 from helpers import first_try
 from plain import scoring, writing
+from speed.baselines import OneAtATime, Stock
+from speed.setups import Setup, conf
 
 FOUR = {
     Likelihood: scoring.likelihood,
@@ -80,9 +79,9 @@ class Bench:
         glibc would keep for it in a process of its own.
         """
         rt = self.setup.rt
-        heap.keep(*(heap.WORKING if ours else (32, 64)))
-        rt.cache = Cache()
-        rt.begin_chunk((), ())
+        heap.keep(*(heap.WORKING if ours else heap.IDLE))
+        rt.cache.forget()
+        rt.begin_chunk()
         began = time.perf_counter()
         with torch.inference_mode():
             results = work(texts)

@@ -1,7 +1,7 @@
 """Time and peak memory of the commands as the data grow, with a detector that takes no time.
 
-python tests/speed/scale.py texts 10000 100000 1000000   texts of 200 words
-python tests/speed/scale.py site 200 30 10               detectors, attacks and datasets
+python scripts/speed/scale.py texts 10000 100000 1000000   texts of 200 words
+python scripts/speed/scale.py site 200 30 10               detectors, attacks and datasets
 """
 
 import json
@@ -16,11 +16,9 @@ from pathlib import Path
 
 import numpy as np
 
-from detectbench.benchmark.pipeline import job
-from detectbench.benchmark.pipeline import run as grid
-from detectbench.benchmark.results import cell as cells
-from detectbench.benchmark.results import suite
-from detectbench.cli import commands as cli
+from detectbench import cli
+from detectbench.benchmark.pipeline import prepare, run
+from detectbench.benchmark.results import cell, suite
 
 DETECTOR = "def letters(texts):\n    return [t.count('e') + len(t) / 1e4 for t in texts]\n"
 
@@ -50,9 +48,9 @@ def stages_of(*words):
 
         setattr(owner, name, watched)
 
-    watch(job.Job, "of", "read")
-    watch(grid.Grid, "_sweep", "score")
-    watch(cells, "measure", "metrics")
+    watch(prepare, "assemble", "read")
+    watch(run, "sweep", "score")
+    watch(cell, "measure", "metrics")
     status = cli.main(words)
     Path("stages.json").write_text(json.dumps(stages))
     sys.exit(status)
@@ -76,11 +74,11 @@ def write_texts(count):
 
 def texts(*counts):
     Path("mine.py").write_text(DETECTOR)
-    run = "run", "--data", "texts.csv", "--detector", "mine.py:letters", "attack=none"
+    words = "run", "--data", "texts.csv", "--detector", "mine.py:letters", "attack=none"
     print("texts run GB read score metrics rerun GB report site MB:cache,cells,texts,site")
     for count in counts:
         write_texts(int(count))
-        first, again = (timed(*run, "cache_dir=cache", "device=cpu") for _ in range(2))
+        first, again = (timed(*words, "cache_dir=cache", "device=cpu") for _ in range(2))
         others = timed("report", "results"), timed("leaderboard", "results")
         figures = [*first[:2], *first[2].values(), *again[:2], *(each[0] for each in others)]
         figures += map(megabytes, ("cache", "results/cells", "results/texts", "site"))

@@ -50,7 +50,7 @@ class Setup:
         return self.rt.dtype == "float32"
 
     def tolerance(self, role):
-        return 2e-3 if self.rt.precision(self.names[role]) == "float32" else 0.2
+        return 2e-3 if self.rt.models.precision(self.names[role]) == "float32" else 0.2
 
     def describe(self):
         cpu = f"CPU, {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
@@ -95,10 +95,10 @@ def _random(rt, configs, **sizes):
         kind = getattr(hf, _KINDS.get(role, "AutoModelForCausalLM"))
         configs[role].update({"eos_token_id": tokenizer.eos_token_id, "pad_token_id": 1})
         torch.manual_seed(0)
-        dtype = getattr(torch, rt.precision(role, writes=role in ("writer", "filler")))
+        dtype = getattr(torch, rt.models.precision(role, writes=role in ("writer", "filler")))
         with torch.device(rt.device):
             model = kind.from_config(configs[role], dtype=dtype)
-        rt.adopt(
+        rt.models.adopt(
             role, copy.deepcopy(model), tokenizer, role if role == "classifier" else "language"
         )
         return Plain(model.eval().requires_grad_(False), tokenizer)

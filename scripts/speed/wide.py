@@ -1,6 +1,6 @@
 """Times every method through `detectbench.run`, and how near the machine's limit it runs.
 
-    python tests/speed/wide.py WORDS DOCUMENTS [METHOD ...]
+    python scripts/speed/wide.py WORDS DOCUMENTS [METHOD ...]
 
 The texts have that many words. The limit is the time that the method's linear layers would take at
 the machine's matrix-multiply rate. Loading is left out. CoPA and the searches use little effort.
@@ -11,13 +11,15 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.extend(str(Path(__file__).parents[2] / name) for name in ("scripts", "tests"))
 
 import detectbench
-from detectbench.benchmark.pipeline import run as grid
+from detectbench.benchmark.pipeline import run
+from detectbench.benchmark.pipeline.rewriting import Rewriting
+from detectbench.benchmark.runtime import meter as meters
 from detectbench.benchmark.runtime.models import kernels
-from speed.rows import matmul_rate
 
+from speed.rows import matmul_rate
 from tiny import TEXTS
 
 EFFORT = {
@@ -46,22 +48,28 @@ class Meter:
             return forward(layer, x)
 
         kernels.CpuLinear.forward = counted
-        self.watch("attack", "_rewrite")
-        self.watch("detector", "_sweep")
-        self.watch("detector", "_store_cells")
+        self.watch("attack", Rewriting, "rewrites")
+        self.watch("detector", run, "sweep")
+        self.watch("detector", run, "score_texts")
+        self.loading, charge = 0, meters.Meter.charge
 
-    def watch(self, group, stage):
-        real = getattr(grid.Grid, stage)
+        def charged(meter, seconds):
+            self.loading -= min(seconds, 0)
+            charge(meter, seconds)
 
-        def watched(run, *arguments):
-            began, before = run.rt.clock(), self.flop
-            run.rt.charge = lambda seconds: type(run.rt).charge(run.rt, min(seconds, 0))
-            found = real(run, *arguments)
-            self.totals[group][0] += run.rt.clock() - began
+        meters.Meter.charge = charged
+
+    def watch(self, group, owner, stage):
+        real = getattr(owner, stage)
+
+        def watched(*arguments):
+            began, before = time.perf_counter() - self.loading, self.flop
+            result = real(*arguments)
+            self.totals[group][0] += time.perf_counter() - self.loading - began
             self.totals[group][1] += self.flop - before
-            return found
+            return result
 
-        setattr(grid.Grid, stage, watched)
+        setattr(owner, stage, watched)
 
     def run(self, group, name, data):
         self.totals = {"attack": [0, 0], "detector": [0, 0]}

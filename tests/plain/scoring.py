@@ -206,7 +206,7 @@ def probe(encoder, observer, performer, human, machine, texts):
         rows = [(row, text in machine) for text in human + machine for row in features(text)]
         x, y = map(np.array, zip(*rows, strict=True))
         model = LogisticRegression(
-            C=1 / (penalty * len(y)) if penalty else 1, class_weight="balanced"
+            alpha=penalty * len(y) if penalty else 1, class_weight="balanced"
         )
         weights = model.fit((x - x.mean(0)) / x.std(0), y).coef_[0] / x.std(0)
         own, theirs = ([np.mean(features(t), 0) @ weights for t in ts] for ts in (texts, human))

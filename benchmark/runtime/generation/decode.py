@@ -1,7 +1,5 @@
 """The decode loop. Finished rows leave the batch, and waiting rows and retries take their place."""
 
-from __future__ import annotations
-
 import logging
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -27,7 +25,7 @@ _CPU_CACHE_BYTES = 8 << 30
 
 
 @dataclass
-class Job:
+class DecodeRow:
     """One text to generate. All of its prompts are fed the same new tokens."""
 
     index: int
@@ -40,7 +38,7 @@ class Job:
 
 
 # (job, its candidate tokens) for each live job -> the position of the candidate to take
-Choose = Callable[[Sequence[tuple[Job, list[int]]]], Sequence[int]]
+Choose = Callable[[Sequence[tuple[DecodeRow, list[int]]]], Sequence[int]]
 
 
 class Decoder:
@@ -59,17 +57,17 @@ class Decoder:
         self._rows, self._steer, self._choose = rows, steer, choose
         self._round = 1 if choose or model.device.type == "cpu" else _GPU_ROUND
         self._noise_width = sampler.noise_width(model.vocabulary, sampling)
-        self._waiting: deque[Job] = deque()
-        self._live: list[Job | None] = []
+        self._waiting: deque[DecodeRow] = deque()
+        self._live: list[DecodeRow | None] = []
         self._rngs: dict[int, np.random.Generator] = {}
         self._prefilled: dict[Ids, Prefilled] = {}
         self._slots: Slots | None = None
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: DecodeRow) -> None:
         """Queue a retry. It goes first, while the states of its prompts are still at hand."""
         self._waiting.appendleft(job)
 
-    def run(self, jobs: Sequence[Job]) -> Iterator[list[Job]]:
+    def run(self, jobs: Sequence[DecodeRow]) -> Iterator[list[DecodeRow]]:
         """Yield the jobs that finish, round by round."""
         if not jobs:
             return
@@ -90,7 +88,7 @@ class Decoder:
             if finished:
                 yield finished
 
-    def _open(self, jobs: Sequence[Job]) -> Slots:
+    def _open(self, jobs: Sequence[DecodeRow]) -> Slots:
         model = self._model
         self._prefill([self._waiting[0]])
         example = self._prefilled[self._waiting[0].prompts[0]]
@@ -124,7 +122,7 @@ class Decoder:
             self._waiting.appendleft(job)
         self._live, self._prefilled, self._slots = [], {}, None
 
-    def _prefill(self, jobs: Sequence[Job]) -> None:
+    def _prefill(self, jobs: Sequence[DecodeRow]) -> None:
         for branch in range(self._branches):
             prompts = dict.fromkeys(job.prompts[branch] for job in jobs)
             if new := [prompt for prompt in prompts if prompt not in self._prefilled]:
@@ -170,7 +168,7 @@ class Decoder:
     def _rows_of(self, place: int) -> range:
         return range(place * self._branches, (place + 1) * self._branches)
 
-    def _advance(self, slots: Slots) -> list[Job]:
+    def _advance(self, slots: Slots) -> list[DecodeRow]:
         jobs, device = [job for job in self._live if job is not None], self._model.device
         steps = min(self._round, max(job.limit - len(job.tokens) for job in jobs))
         shape = (steps, self._noise_width)
@@ -209,7 +207,12 @@ class Decoder:
         return finished
 
     def _pick(
-        self, jobs: list[Job], branches: Tensor, done: Tensor, stops: Tensor | None, race: Tensor
+        self,
+        jobs: list[DecodeRow],
+        branches: Tensor,
+        done: Tensor,
+        stops: Tensor | None,
+        race: Tensor,
     ) -> Tensor:
         sampling, seen = self._sampling, self._seen[: len(jobs)]
         logits = branches[:, 0]

@@ -1,7 +1,5 @@
 """CUDA graphs, which spare a decode step the cost of launching its kernels one by one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Any

@@ -1,18 +1,15 @@
 """Requests to a local model: prompts become jobs of the decode loop, and jobs become text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ...storage.cache import digest
+from ...storage.hashes import digest
+from ...text import THINKING
 from ..models.batching import Batcher
 from ..models.loading import Loaded
 from ..models.tokens import Tokens
 from ..requests import Completion, Guide, Request, Retry, Sampling, Steer
-from .decode import Decoder, Job
-
-_THINKING = "<think>"
+from .decode import Decoder, DecodeRow
 
 
 def job_seed(seed: int, prompt: Sequence[int], draw: int, attempt: int) -> int:
@@ -37,7 +34,7 @@ class Local:
         retry: Retry | None,
         keep_special: bool,
     ) -> Iterator[tuple[int, list[Completion]]]:
-        def choose(live: Sequence[tuple[Job, list[int]]]) -> Sequence[int]:
+        def choose(live: Sequence[tuple[DecodeRow, list[int]]]) -> Sequence[int]:
             assert guide is not None
             text = self.tokens.text
             return guide([(job.index, [text([*job.tokens, t]) for t in ts]) for job, ts in live])
@@ -54,8 +51,8 @@ class Local:
             for job in finished:
                 text = self.tokens.text(job.tokens, keep_special)
                 # Some templates open a reasoning model's thinking, which must not pass for a reply.
-                if self.tokens.text(job.prompts[0][-8:], True).rstrip().endswith(_THINKING):
-                    text = _THINKING + text
+                if self.tokens.text(job.prompts[0][-8:], True).rstrip().endswith(THINKING):
+                    text = THINKING + text
                 tries[job.index].append(Completion(text, job.cut_off, tuple(job.tokens)))
             done = [(job.index, tries[job.index]) for job in finished]
             for job, again in zip(
@@ -68,7 +65,7 @@ class Local:
                 else:
                     yield job.index, tries[job.index]
 
-    def _job(self, index: int, request: Request, sampling: Sampling) -> Job:
+    def _job(self, index: int, request: Request, sampling: Sampling) -> DecodeRow:
         given = [request.prompt] if request.contrast is None else [request.prompt, request.contrast]
         prompts = tuple(tuple(self.tokens.prompt(prompt)) for prompt in given)
         limit = min(sampling.max_new_tokens, request.max_new_tokens or sampling.max_new_tokens)
@@ -80,4 +77,4 @@ class Local:
         if request.stop:
             stop.add(self.tokens.id(request.stop))
         seed = job_seed(self.seed, prompts[0], request.draw, 0)
-        return Job(index, prompts, limit, frozenset(stop - {None}), seed)
+        return DecodeRow(index, prompts, limit, frozenset(stop - {None}), seed)

@@ -1,7 +1,5 @@
 """From logits to a token, for a batch, with noise that each row brings along."""
 
-from __future__ import annotations
-
 import math
 
 import torch

@@ -1,68 +1,26 @@
 """Generation through an OpenAI-compatible endpoint."""
 
-from __future__ import annotations
-
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import asdict, dataclass
 from typing import Any
-from urllib.parse import urlsplit
 
-from ...errors import ModelUnavailableError, UserError, first_line
-from ...storage.cache import Cache, digest
+import openai
+
+from ...errors import UserError, first_line
+from ...storage.cache import REPLIES, Cache
+from ...storage.hashes import digest
+from ..models.endpoint import OPENAI, Endpoint
 from ..requests import Chat, Completion, Request, Retry, Sampling
 
-_OPENAI = "https://api.openai.com/v1"
 _EMPTY_TRIES = 3
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    """Where `openai:NAME` models are served. The key is read from the environment alone."""
-
-    base_url: str | None = None
-    api_key_env: str = "OPENAI_API_KEY"
-    concurrency: int = 8
-    timeout: float = 120.0
-    retries: int = 5
-    # top_k and repetition_penalty are not in OpenAI's API. vLLM takes them as extra fields.
-    extra_sampling: bool = False
-    send_seed: bool = True  # Gemini's endpoint refuses a request that has one.
-
-    @property
-    def url(self) -> str:
-        return (self.base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI).rstrip("/")
-
-    @property
-    def public_url(self) -> str:
-        """The address without any user name, password or query."""
-        parts = urlsplit(self.url)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-
-    @property
-    def revision(self) -> str:
-        """What stands for a served model's commit in cache keys and results."""
-        return "endpoint-" + digest([self.public_url, self.extra_sampling])[:12]
-
-    def key(self) -> str:
-        key = os.environ.get(self.api_key_env, "").strip()
-        if not key and self.url == _OPENAI:
-            raise ModelUnavailableError(
-                f"a served model needs a key in {self.api_key_env}, or endpoint.base_url=URL"
-            )
-        return key or "no-key"  # Local servers take any key, and the client insists on one.
 
 
 class Served:
     """Sends requests a bounded number at a time. Every reply is cached as it arrives."""
 
     def __init__(self, endpoint: Endpoint, name: str, cache: Cache, seed: int) -> None:
-        import openai
-
         self._endpoint, self._name, self._seed = endpoint, name, seed
-        self._replies = cache.table(["replies", endpoint.revision, name])
-        self._error = openai.OpenAIError
+        self._replies = cache.table([REPLIES, endpoint.revision, name], {"model": name})
         # The client retries 408, 409, 429, 5xx and time-outs, with back-off and Retry-After.
         self._client = openai.OpenAI(
             base_url=endpoint.url,
@@ -119,15 +77,16 @@ class Served:
         prompt = request.prompt
         if not isinstance(prompt, Chat) or prompt.prefill or request.contrast is not None:
             raise UserError(f"this method needs a local model, and openai:{self._name} is served")
+        chat = {"turns": prompt.turns, "prefill": prompt.prefill}  # The seed is in the reply's key.
         body: dict[str, Any] = {
             "model": self._name,
             "messages": prompt.messages,
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
-            "seed": int(digest([self._seed, asdict(prompt), request.draw, attempt])[:7], 16),
+            "seed": int(digest([self._seed, chat, request.draw, attempt])[:7], 16),
         }
         # OpenAI has deprecated max_tokens, but it is the name that other servers know.
-        limit = "max_completion_tokens" if self._endpoint.url == _OPENAI else "max_tokens"
+        limit = "max_completion_tokens" if self._endpoint.url == OPENAI else "max_tokens"
         body[limit] = min(
             sampling.max_new_tokens, request.max_new_tokens or sampling.max_new_tokens
         )
@@ -145,7 +104,7 @@ class Served:
                 del sent["seed"]
             try:
                 response = self._client.chat.completions.create(**sent)
-            except self._error as error:
+            except openai.OpenAIError as error:
                 cause = first_line(error).replace(self._endpoint.key(), "***")
                 # The original error is dropped: servers quote the key in it.
                 raise UserError(

@@ -4,8 +4,6 @@ Rows are aligned on the right, as in a left-padded batch, so every architecture'
 and relative positions hold. All rows write at one column; a new row's prompt ends just before it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +16,6 @@ from ...errors import UserError
 from ..models import prefixes
 from ..models.batching import Batcher, pad
 from ..models.loading import Loaded
-from ..scoring.encoders import inputs
 from . import graphs
 
 Ids = tuple[int, ...]
@@ -81,7 +78,7 @@ def _encode(model: Loaded, prompts: Sequence[Ids], batch: list[int]) -> list[Pre
     start = model.config.decoder_start_token_id
     cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
     model.hf(
-        **inputs(model, [prompts[i] for i in batch]),
+        **model.inputs([prompts[i] for i in batch]),
         decoder_input_ids=torch.full((len(batch), 1), start, device=model.device),
         use_cache=True,
         **{model.cache_argument: cache},

@@ -1,12 +1,9 @@
 """Length-sorted batches under a token budget, which halves when memory runs out."""
 
-from __future__ import annotations
-
 import logging
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from itertools import accumulate
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -14,7 +11,6 @@ from torch import Tensor
 
 from ...errors import UserError
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
@@ -32,7 +28,7 @@ class Batcher:
         # About what one more batch costs, in tokens, and so the most padding that one is worth.
         self.overhead = 48 if device == "cpu" else 2048
 
-    def run(self, lengths: Sequence[int], work: Callable[[list[int]], Sequence[T]]) -> list[T]:
+    def run[T](self, lengths: Sequence[int], work: Callable[[list[int]], Sequence[T]]) -> list[T]:
         """`work` gets the positions of one batch. Its results come back in the first order."""
         order = sorted(range(len(lengths)), key=lambda i: -lengths[i])
         results: dict[int, T] = {}

@@ -1,6 +1,6 @@
 """Which device to use, and how much memory it has. torch is imported only to look for a GPU."""
 
-from __future__ import annotations
+__lazy_modules__ = ["psutil", "torch"]
 
 import ctypes
 import re
@@ -8,7 +8,9 @@ import runpy
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+
+import psutil
+import torch
 
 from ...errors import UserError
 
@@ -35,8 +37,6 @@ def pick_device(device: str) -> str:
         raise UserError(f"device={device} is unknown; use auto, cpu, cuda or cuda:N")
     if device == "cpu" or (device == "auto" and not may_have_gpu()):
         return "cpu"
-    import torch
-
     count = torch.cuda.device_count()
     if device == "auto":
         return "cuda" if count else "cpu"
@@ -45,35 +45,23 @@ def pick_device(device: str) -> str:
     return device
 
 
-def device_of(share: int, device: str) -> str:
+def device_of(worker: int, device: str) -> str:
     """The device of one of a machine's processes: the GPUs are dealt out in turn."""
     if (device := pick_device(device)) != "cuda":
         return device
-    import torch
-
-    return f"cuda:{share % torch.cuda.device_count()}"
-
-
-def _host_memory() -> Any:
-    import psutil
-
-    return psutil.virtual_memory()
+    return f"cuda:{worker % torch.cuda.device_count()}"
 
 
 def total_memory(device: str) -> int:
     """Bytes that the weights may take: all the GPUs' for `cuda`."""
     if device == "cpu":
-        return int(_host_memory().total)
-    import torch
-
+        return int(psutil.virtual_memory().total)
     gpus = range(torch.cuda.device_count()) if device == "cuda" else [torch.device(device).index]
     return sum(torch.cuda.get_device_properties(gpu).total_memory for gpu in gpus)
 
 
 def free_memory(device: str) -> int:
     if device == "cpu":
-        return int(_host_memory().available)
-    import torch
-
+        return int(psutil.virtual_memory().available)
     cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     return int(torch.cuda.mem_get_info(device)[0] + cached)

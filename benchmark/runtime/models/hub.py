@@ -1,6 +1,6 @@
 """Where a model's files are: revisions, downloads, and whether they can be had. No torch."""
 
-from __future__ import annotations
+__lazy_modules__ = ["huggingface_hub", "safetensors"]
 
 import hashlib
 import json
@@ -11,8 +11,12 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub as hub
+from huggingface_hub import constants
+from safetensors import safe_open
+
 from ...errors import ModelUnavailableError, first_line
-from ...plugins import split
+from .names import ModelRef
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
@@ -44,8 +48,6 @@ def _has(files: list[str] | tuple[str, ...], patterns: list[str]) -> bool:
 
 def _cap_timeouts() -> None:
     """httpcore2 cannot connect with a timeout over 24 days, which users set to mean no limit."""
-    from huggingface_hub import constants
-
     constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY)
     constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, _DAY)
 
@@ -62,7 +64,7 @@ class Hub:
     def commit(self, ref: str) -> str:
         """The commit that `ref` stands for. For a folder, a hash of its files' sizes and times."""
         if ref not in self._commits:
-            name, revision = split(ref)
+            name, revision = ModelRef.parse(ref)
             if (folder := Path(name).expanduser()).is_dir():
                 files = sorted(path for path in folder.iterdir() if path.is_file())
                 state = [(p.name, p.stat().st_size, p.stat().st_mtime_ns) for p in files]
@@ -77,7 +79,7 @@ class Hub:
 
     def parameters(self, ref: str) -> float | None:
         """The number of parameters of a model that is not yet on disk, if it is known."""
-        name = split(ref)[0]
+        name = ModelRef.parse(ref).name
         if name in KNOWN_PARAMETERS:
             return KNOWN_PARAMETERS[name]
         return None if self.on_disk(ref) else self._listing(ref).parameters
@@ -86,8 +88,6 @@ class Hub:
         """A model's parameters, and the bytes that are still to be downloaded, where known."""
         if not (folder := self.on_disk(ref)):
             return self.parameters(ref), self._listing(ref).size
-        from safetensors import safe_open
-
         count = 0
         for shard in folder.glob("model*.safetensors"):
             with safe_open(shard, "numpy") as file:
@@ -97,7 +97,7 @@ class Hub:
 
     def on_disk(self, ref: str, weights: bool = True) -> Path | None:
         """The model's folder, if it holds all of the weights, or else of the tokenizer."""
-        name = split(ref)[0]
+        name = ModelRef.parse(ref).name
         local = Path(name).expanduser()
         folder = local if local.is_dir() else _snapshot(name, self.commit(ref))
         if folder is None:
@@ -117,13 +117,13 @@ class Hub:
         """The folder with the model's weights or its tokenizer, downloaded if need be."""
         if folder := self.on_disk(ref, weights):
             return folder
-        from huggingface_hub import snapshot_download
-
-        name = split(ref)[0]
+        name = ModelRef.parse(ref).name
         # The small files go first, so that a folder with whole weights is a whole folder.
         for patterns in self._patterns(ref, weights):
             try:
-                path = snapshot_download(name, revision=self.commit(ref), allow_patterns=patterns)
+                path = hub.snapshot_download(
+                    name, revision=self.commit(ref), allow_patterns=patterns
+                )
             except Exception as error:
                 raise ModelUnavailableError(
                     f"the download of {name} failed ({first_line(error)}); run again to resume"
@@ -132,12 +132,12 @@ class Hub:
 
     def file(self, ref: str, name: str) -> Path:
         """One file of a folder or of a hub repository, downloaded if need be."""
-        from huggingface_hub import hf_hub_download
-
         if (folder := Path(ref).expanduser()).is_dir():
             return folder / name
         try:
-            return Path(hf_hub_download(split(ref)[0], name, revision=self.commit(ref)))
+            return Path(
+                hub.hf_hub_download(ModelRef.parse(ref).name, name, revision=self.commit(ref))
+            )
         except Exception as error:
             raise ModelUnavailableError(
                 f"{name} cannot be had from {ref} ({first_line(error)})"
@@ -174,11 +174,9 @@ class Hub:
 
     def _listing(self, ref: str) -> Listing:
         if ref not in self._listings:
-            from huggingface_hub import HfApi
-
-            name, revision = split(ref)
+            name, revision = ModelRef.parse(ref)
             try:
-                info: Any = HfApi().model_info(name, revision=revision, timeout=30)
+                info: Any = hub.HfApi().model_info(name, revision=revision, timeout=30)
             except Exception as error:
                 raise ModelUnavailableError(
                     f"model {ref} is not a folder and cannot be had from the Hugging Face hub "
@@ -203,10 +201,8 @@ def _size(parameters: dict[str, int]) -> int:
 
 def _snapshot(name: str, revision: str | None) -> Path | None:
     """The revision's folder in the hub's local cache. No request is made."""
-    from huggingface_hub import try_to_load_from_cache
-
     try:
-        config = try_to_load_from_cache(name, "config.json", revision=revision)
+        config = hub.try_to_load_from_cache(name, "config.json", revision=revision)
     except ValueError:  # Not a name that the hub allows; asking the hub gives the message.
         return None
     return Path(config).parent if isinstance(config, str) else None

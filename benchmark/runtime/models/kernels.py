@@ -1,9 +1,8 @@
 """Swaps a loaded model's layers for faster kernels that compute the same thing."""
 
-from __future__ import annotations
-
 import math
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import torch
@@ -125,9 +124,22 @@ class TanhGELU(nn.Module):
         return u.mul_(x).sigmoid_().mul_(x)
 
 
+@cache
+def _has_onednn() -> bool:
+    """Whether torch's private oneDNN operators are here, and still compute a linear layer."""
+    x, weight = torch.ones(1, 2), torch.ones(3, 2)
+    try:
+        torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight, _DECODE_ROWS)
+        out = torch.ops.mkldnn._linear_pointwise(x, packed, None, "none", [], "")
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+    return torch.equal(out, linear(x, weight))
+
+
 def _linear_for(weight: Tensor) -> type[CpuLinear | WidenedLinear] | None:
     x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    if weight.device.type != "cpu" or not x86 or not torch.backends.mkldnn.is_available():
+    if weight.device.type != "cpu" or not x86 or not _has_onednn():
         return None
     native = weight.dtype == torch.float32 or (
         weight.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()

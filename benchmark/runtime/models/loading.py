@@ -1,14 +1,12 @@
 """Loading a model onto the hardware, in the right precision."""
 
-from __future__ import annotations
-
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
-from unittest.mock import patch
 
 import torch
 import transformers
@@ -17,8 +15,9 @@ from torch import Tensor, nn
 
 from ...errors import ModelUnavailableError, UserError, first_line
 from . import hardware, heap, kernels
+from .batching import mask, pad
 
-Kind = Literal["language", "classifier", "pooled", "encoder", "masked"]
+type Kind = Literal["language", "classifier", "pooled", "encoder", "masked"]
 _UNLIMITED = 1 << 20
 # Centring and packing each copy the output layer, so one of more bytes than this goes without.
 _MOST_CENTRED, _MOST_PACKED = 330e6, 210e6
@@ -92,6 +91,11 @@ class Loaded:
     @property
     def seq2seq(self) -> bool:
         return bool(self.config.is_encoder_decoder)
+
+    def inputs(self, rows: Sequence[Sequence[int]]) -> dict[str, Any]:
+        """A padded batch and its mask."""
+        ids = pad(rows, self.device, getattr(self.config, "pad_token_id", None) or 0)
+        return {"input_ids": ids, "attention_mask": mask(rows, self.device).long()}
 
     def hidden(self, ids: Tensor, cache: Any = None, **inputs: Any) -> Tensor:
         """The last hidden states, without the output layer."""
@@ -167,12 +171,20 @@ def _placement(folder: Path, device: str) -> Any:
     return "cuda" if 2.5 * size < torch.cuda.mem_get_info()[0] else "auto"
 
 
-def _read_unmapped(file: str, **options: Any) -> Any:
+@contextmanager
+def _unmapped() -> Iterator[None]:
     """A mapped checkpoint stays resident beside the weights that are converted from it.
 
-    transformers itself reads this way on Windows, but has no option for it.
+    transformers itself reads unmapped on Windows, but has no option for it, so this replaces a
+    private name of theirs. Were that to go, loading would only take more memory.
     """
-    return safe_open(file, **options | {"backend": "pread"})
+    names = vars(import_module("transformers.modeling_utils"))
+    theirs = names.get("safe_open")
+    names["safe_open"] = lambda file, **options: safe_open(file, **options | {"backend": "pread"})
+    try:
+        yield
+    finally:
+        names["safe_open"] = theirs
 
 
 def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
@@ -182,7 +194,7 @@ def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         causal = kind == "language" and not config.is_encoder_decoder
         full = causal and config.dtype in (None, torch.float32)
-        with patch("transformers.modeling_utils.safe_open", _read_unmapped):
+        with _unmapped():
             model, report = _class(config, kind).from_pretrained(
                 folder,
                 dtype=torch.float32 if full else wanted,

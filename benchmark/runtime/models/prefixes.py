@@ -1,7 +1,5 @@
 """Rows that start with the same tokens, which a causal model then reads once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any

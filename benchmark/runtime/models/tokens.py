@@ -1,7 +1,5 @@
 """Text to tokens and back. Characters that spell a special token stay text."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

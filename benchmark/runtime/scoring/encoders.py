@@ -1,7 +1,5 @@
 """One batch through a classifier, an encoder, a masked model or a sequence-to-sequence scorer."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,22 +14,13 @@ from ..models.loading import Loaded, layers
 Rows = Sequence[Sequence[int]]
 
 
-def inputs(model: Loaded, rows: Rows) -> dict[str, Any]:
-    """A padded batch and its mask."""
-    padding = getattr(model.config, "pad_token_id", None) or 0
-    return {
-        "input_ids": pad(rows, model.device, padding),
-        "attention_mask": mask(rows, model.device).long(),
-    }
-
-
 def classify(model: Loaded, rows: Rows) -> list[Tensor]:
     if head := getattr(model.hf, "pooled_head", None):
         return list(head(torch.stack([states.mean(0) for states in encode(model, rows)])).cpu())
     if getattr(model.config, "pad_token_id", None) is None and len(rows) > 1:
         # A decoder finds its last token by the padding id, so without one nothing is padded.
         return [classify(model, [row])[0] for row in rows]
-    return list(model.hf(**inputs(model, rows)).logits.float().cpu())
+    return list(model.hf(**model.inputs(rows)).logits.float().cpu())
 
 
 class _DeepEnoughError(Exception):
@@ -46,20 +35,20 @@ def _after(model: Loaded, rows: Rows, layer: int) -> Any:
         raise UserError(f"{model.name} has {len(stack)} layers, so no layer {layer}")
     with stack[layer - 1].register_forward_hook(stop):
         try:
-            return model.hf(**inputs(model, rows))[0]
+            return model.hf(**model.inputs(rows))[0]
         except _DeepEnoughError as reached:
             return reached.args[0]
 
 
 def encode(model: Loaded, rows: Rows, layer: int | None = None) -> list[Tensor]:
     """The hidden state of every token, on the model's device."""
-    states = model.hf(**inputs(model, rows))[0] if layer is None else _after(model, rows, layer)
+    states = model.hf(**model.inputs(rows))[0] if layer is None else _after(model, rows, layer)
     return [state[: len(row)].float() for state, row in zip(states, rows, strict=True)]
 
 
 def fill(model: Loaded, rows: Rows, token: int, top: int) -> list[tuple[list[int], list[float]]]:
     """The `top` fillers of each row's one mask token, and their probabilities."""
-    batch = inputs(model, rows)
+    batch = model.inputs(rows)
     at = batch["input_ids"] == token
     # Only the masked positions go on to the output layer.
     hook = model.hf.get_output_embeddings().register_forward_pre_hook(lambda _, x: x[0][at])
@@ -85,7 +74,7 @@ def seq2seq_loss(model: Loaded, sources: Rows, targets: Rows) -> list[float]:
 
     hook = model.hf.get_output_embeddings().register_forward_pre_hook(take)
     try:
-        model.hf(**inputs(model, sources), decoder_input_ids=decoder_ids, use_cache=False)
+        model.hf(**model.inputs(sources), decoder_input_ids=decoder_ids, use_cache=False)
     finally:
         hook.remove()
     bias = getattr(model.hf, "final_logits_bias", None)

@@ -1,7 +1,5 @@
 """One pass of a language model over some rows, reduced to a few numbers per token."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

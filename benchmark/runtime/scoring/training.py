@@ -1,34 +1,32 @@
 """Fine-tunes a transformers checkpoint as a classifier of two classes, and saves it."""
 
-from __future__ import annotations
-
 import math
 import shutil
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 import transformers
+from numpy.random import Generator
 from torch import nn
 from tqdm.auto import tqdm
 
 from ...errors import ModelUnavailableError, UserError, first_line
 from ..models.batching import mask, out_of_memory, pad
 from ..models.loading import context_of, layers
+from ..models.pool import ModelPool
+from ..models.tokens import Tokens
 from ..requests import Training
 
-if TYPE_CHECKING:
-    from ..core import Runtime
 
-
-def _load(rt: Runtime, name: str, training: Training) -> Any:
+def _load(pool: ModelPool, name: str, training: Training) -> Any:
     """A checkpoint without a head of two classes gets a new one. Its encoder must be whole."""
     try:
         model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
-            rt.hub.fetch(name),
+            pool.hub.fetch(name),
             id2label=dict(enumerate(training.names)),
             label2id={label: i for i, label in enumerate(training.names)},
             ignore_mismatched_sizes=True,
@@ -44,7 +42,7 @@ def _load(rt: Runtime, name: str, training: Training) -> Any:
         raise ModelUnavailableError(f"{name} has no weights for {missing[0]}")
     if model.config.pad_token_id is None:
         raise ModelUnavailableError(f"{name} has no padding token; name an encoder")
-    return model.to(rt.device)
+    return model.to(pool.device)
 
 
 def _freeze(model: Any, top_layers: int | None) -> None:
@@ -54,18 +52,20 @@ def _freeze(model: Any, top_layers: int | None) -> None:
         return
     top = list(layers(model))[::-1][:top_layers]
     model.base_model.requires_grad_(False).eval()
-    for part in [
-        *top,
-        getattr(model.base_model, "pooler", None),
-    ]:
+    for part in [*top, getattr(model.base_model, "pooler", None)]:
         if part is not None:
             part.requires_grad_(True).train()
 
 
 def _train(
-    model: Any, rt: Runtime, name: str, texts: Sequence[str], labels: Sequence[int], how: Training
+    model: Any,
+    tokens: Tokens,
+    texts: Sequence[str],
+    labels: Sequence[int],
+    how: Training,
+    rng: Generator,
 ) -> None:
-    tokens, rng, device = rt.tokens(name), rt.rng("", "fine-tuning"), model.device
+    device = model.device
     room = min(how.tokens, context_of(model.config)) - len(tokens.head) - len(tokens.tail)
     bodies, targets = tokens.plain(texts), torch.tensor(labels, device=device)
     weights = len(labels) / (2 * targets.bincount(minlength=2))  # Each class counts for half.
@@ -96,15 +96,22 @@ def _train(
 
 
 def fine_tune(
-    rt: Runtime, name: str, texts: Sequence[str], labels: Sequence[int], how: Training, out: Path
+    pool: ModelPool,
+    name: str,
+    texts: Sequence[str],
+    labels: Sequence[int],
+    how: Training,
+    seed: int,
+    rng: Generator,
+    out: Path,
 ) -> None:
     """`out` appears whole or not at all. If another process was quicker, its model stays."""
     temporary = out.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with torch.random.fork_rng([] if rt.device == "cpu" else [torch.device(rt.device)]):
-            torch.manual_seed(rt.seed)
-            _freeze(model := _load(rt, name, how), how.top_layers)
-            _train(model, rt, name, texts, labels, how)
+        with torch.random.fork_rng([] if pool.device == "cpu" else [torch.device(pool.device)]):
+            torch.manual_seed(seed)
+            _freeze(model := _load(pool, name, how), how.top_layers)
+            _train(model, pool.tokens(name), texts, labels, how, rng)
     except (RuntimeError, MemoryError) as error:
         if not out_of_memory(error):
             raise
@@ -113,7 +120,7 @@ def fine_tune(
         ) from error
     try:
         model.save_pretrained(temporary)
-        rt.tokens(name).hf.save_pretrained(temporary)
+        pool.tokens(name).hf.save_pretrained(temporary)
         temporary.rename(out)
     except Exception as error:  # safetensors has an error type of its own.
         if not out.is_dir():

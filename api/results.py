@@ -1,0 +1,127 @@
+"""Stored results, and the reports on them."""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Any, TextIO
+
+lazy import pandas as pd
+
+from ..benchmark.pipeline.outcome import Failure, Skip
+from ..benchmark.report import compare, ratings, rows, tables
+from ..benchmark.report.examples import examples_page
+from ..benchmark.report.notes import notes
+from ..benchmark.report.plot import plot_roc
+from ..benchmark.report.render import Table, render, render_notes, write_csv
+from ..benchmark.results.cell import Cell
+from ..benchmark.results.store import Store
+from ..benchmark.storage.files import write_atomic
+from ..experiments.report import Report
+from ..leaderboard.ranking import Standing, rank
+
+_ROWS = {"cells": rows.cell_rows, "scores": rows.score_rows, "texts": rows.text_rows}
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """The cells of a run or of a results folder. `style` is table, markdown or latex."""
+
+    cells: list[Cell]
+    failures: list[Failure] = field(default_factory=list)
+    skipped: list[Skip] = field(default_factory=list)
+    experiments: list[Report] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        failed = [f"FAILED {failure.what}: {failure.message}" for failure in self.failures]
+        return "\n".join([self.table(), *failed] if self.cells else failed)
+
+    def table(self, style: str = "table") -> str:
+        """The tables that end a run, with their notes."""
+        return self._render(tables.tables(self.cells), style)
+
+    def details(self, style: str = "table") -> str:
+        """A row per cell and, where there are domains, a row per domain."""
+        makers = tables.detail_table, tables.domain_table
+        return self._render([make(self.cells, fpr) for fpr in self.fprs for make in makers], style)
+
+    def held_out(self, share: float = 0.5, style: str = "table") -> str:
+        """TPR and achieved FPR with thresholds set on a held-out share of the documents."""
+        return self._render(
+            [tables.held_out_table(self.cells, fpr, share) for fpr in self.fprs], style
+        )
+
+    def compare(
+        self, group: str, *names: str, fpr: float | None = None, gated: bool = True
+    ) -> list[compare.Comparison]:
+        """Paired differences between detectors, or between attacks, with Holm's correction."""
+        return compare.compare(self.cells, group, names, fpr or self.fprs[0], gated)
+
+    def ranking(self, fpr: float | None = None) -> list[Standing]:
+        """Per dataset, the detectors by gated TPR under their worst attack."""
+        return rank(self.cells, fpr or self.fprs[0])
+
+    def rows(self, kind: str = "cells") -> Iterator[dict[str, Any]]:
+        """A dictionary per item of `kind`: cells, scores or texts."""
+        return _ROWS[kind](self.cells)
+
+    def listing(self, kind: str, style: str = "table") -> str:
+        """`rows(kind)` as a table."""
+        found = list(self.rows(kind))
+        body = [
+            [
+                "" if v is None else f"{v:.6g}" if isinstance(v, float) else str(v)
+                for v in row.values()
+            ]
+            for row in found
+        ]
+        return render(Table(kind.title(), list(found[0]), body, len(found[0])), style)
+
+    def to_pandas(self, kind: str = "cells") -> Any:
+        return pd.DataFrame(self.rows(kind))
+
+    def write_csv(self, out: TextIO, kind: str = "cells") -> None:
+        found = self.rows(kind)
+        # Cells may differ in their columns. Scores and texts do not, and may be too many to hold.
+        head = list(found) if kind == "cells" else [next(found)]
+        header = list(dict.fromkeys(name for row in head for name in row))
+        write_csv(out, header, ([row.get(name) for name in header] for row in chain(head, found)))
+
+    def csv(self, kind: str = "cells") -> str:
+        self.write_csv(out := io.StringIO(), kind)
+        return out.getvalue()
+
+    def plot(self, path: str | Path) -> None:
+        """Save the ROC curves as PNG, SVG or PDF."""
+        plot_roc(self.cells, Path(path))
+
+    def examples(self, path: str | Path, ids: Sequence[str] = (), count: int = 5) -> None:
+        """Save a page of texts beside their rewrites: those in `ids`, or the first `count`."""
+        write_atomic(Path(path), examples_page(self.cells, self.fprs[0], ids, count).encode())
+
+    def rating_sheet(self, path: str | Path, count: int = 100) -> None:
+        """Save a blind CSV sheet, on which people rate the texts of `count` documents a dataset."""
+        ratings.write_sheet(self.cells, Path(path), count)
+
+    def ratings(self, *sheets: str | Path, style: str = "table") -> str:
+        """The mean ratings in the filled sheets, one sheet to a rater."""
+        return render(ratings.table(self.cells, [*map(Path, sheets)]), style)
+
+    @property
+    def fprs(self) -> list[float]:
+        return rows.fprs(self.cells)
+
+    def _render(self, found: Sequence[Table], style: str) -> str:
+        parts = [render(table, style) for table in found if table.rows]
+        return "\n\n".join([*parts, render_notes(notes(self.cells), style)])
+
+
+def load(*folders: str | Path) -> Results:
+    """Every result in the folders."""
+    cells = {
+        cell.id: cell
+        for folder in folders
+        for cell in Store(Path(folder).expanduser().absolute()).load()
+    }
+    return Results(list(cells.values()))

@@ -1,0 +1,155 @@
+"""Builds a job from its config, and finds the user's mistakes before any long work."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..config.build import Method, build, instantiate
+from ..config.compose import GROUPS, Config, selected
+from ..config.inputs import UserInputs
+from ..config.settings import Settings, runtime
+from ..data.dataset import Dataset
+from ..errors import UserError
+from ..plugins import learns, needs
+from ..quality.gate import Gate
+from ..results import suite as suites
+from ..runtime import Runtime
+from ..runtime.identity import models, parts
+from .job import Job
+from .outcome import Skip
+from .rewriting import applies
+
+
+def prepare(config: Config, inputs: UserInputs, groups: Collection[str] = GROUPS) -> Job:
+    """The job, once it is known that it can run. It has only the options of these groups."""
+    return _checked(assemble(config, inputs, groups))
+
+
+def assemble(
+    config: Config, inputs: UserInputs, groups: Collection[str] = GROUPS, dry: bool = False
+) -> Job:
+    """Build the plugins and read the data."""
+    settings, rt = Settings.of(config), runtime(config, dry)
+    suite = suites.read(settings.suite) if settings.suite else None
+    if suite:
+        _check_suite(config, settings, groups)
+    chosen = {
+        group: _methods(config, inputs, group)
+        if group in groups and (not suite or group == "detector")
+        else []
+        for group in GROUPS
+    }
+
+    def load(source: Method, limit: int | None) -> tuple[str, Dataset]:
+        name = getattr(source.plugin, "name", source.name)
+        key = repr([source.plugin, config.get("dataset"), settings.data])
+        # What a model writes depends on the run.
+        if key not in inputs.loaded or models(source.plugin):
+            with rt.cache.used_by(name):
+                inputs.loaded[key] = source.plugin.load(settings.data, rt)
+        inputs.loaded[key].require_both_classes(name)
+        sample = inputs.loaded[key].sample(limit, settings.seed)
+        sample.require_both_classes(f"{name}, cut to limit={limit},")
+        return name, sample
+
+    job = Job(
+        config,
+        settings,
+        rt,
+        instantiate(config, config["quality"], "quality", Gate),
+        chosen["dataset"],
+        dict(load(source, settings.limit) for source in chosen["dataset"]),
+        chosen["attack"],
+        chosen["detector"],
+        dict(load(_training_source(config, name), None) for name in settings.train_dataset),
+        [build(config, "attack", name) for name in settings.train_attack],
+        suite,
+        suite.trials(suite.texts(config, settings.data, rt).__getitem__, settings.suite_attacks)
+        if suite
+        else {},
+    )
+    if "matched" in settings.protocol:
+        for name, dataset in job.datasets.items():
+            dataset.require_pairs(name)
+    if job.detectors and not any(learns(detector.plugin) for detector in job.detectors):
+        return replace(job, train_datasets={}, train_attacks=[])
+    return job
+
+
+def _check_suite(config: Config, settings: Settings, groups: Collection[str]) -> None:
+    given = {word.partition("=")[0].partition(".")[0] for word in config["overrides"]}
+    if len(groups) < len(GROUPS):
+        raise UserError("suite= goes with `run` alone, so leave it out")
+    if fixed := given & {"dataset", "attack", "limit", "protocol", "quality"}:
+        raise UserError(f"a suite fixes the {min(fixed)}, so leave that out")
+    if settings.train_attack and not settings.train_dataset:
+        raise UserError("with a suite, train_attack needs train_dataset too")
+
+
+def _methods(config: Config, inputs: UserInputs, group: str) -> list[Method]:
+    if group == "dataset" and (source := inputs.source(config)):
+        return [source]
+    methods = [build(config, group, name) for name in selected(config, group)]
+    methods += inputs.methods.get(group, [])
+    if not (names := [method.name for method in methods]):
+        raise UserError(f"the run has no {group}; `detectbench list` shows them")
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise UserError(f"two {group}s are named {twice[0]}; rename one")
+    return methods
+
+
+def _training_source(config: Config, name: str) -> Method:
+    """A dataset's name, or a file, which is read with the settings of `dataset.file`."""
+    if not Path(name).suffix:
+        return build(config, "dataset", name)
+    return Method(name, replace(build(config, "dataset", "file").plugin, path=name))
+
+
+def _checked(job: Job) -> Job:
+    """The job without the methods that cannot run here, where it may go without them."""
+    kept: dict[str, list[Method]] = {"attack": [], "detector": []}
+    skipped = []
+
+    def skip(group: str, name: str, reason: str, where: str = "") -> None:
+        may = job.config["skip_unavailable"].get(group) or "experiment" in job.config
+        if group not in kept or not may:
+            raise UserError(f"{group} {name}: {reason}".lstrip())
+        skipped.append(Skip(f"{group} {name}{where}", reason))
+
+    for group, method in job.methods():
+        try:
+            _check_models(method, job.rt)
+        except UserError as error:
+            skip(group, method.name, str(error))
+        else:
+            kept.get(group, []).append(_label_stand_in(method))
+    for name, dataset in job.datasets.items():
+        for attack in (attack for attack in kept["attack"] if not applies(attack, dataset)):
+            remedy = "use dataset=xsum, squad or longqa, or a file with a `paraphrased` list"
+            skip(
+                "attack", attack.name, f"{name} has no published rewrites; {remedy}", f" on {name}"
+            )
+    for name, dataset in (job.train_datasets or job.datasets).items():
+        if not all(applies(attack, dataset) for attack in job.train_attacks):
+            raise UserError(f"train_attack: {name} has no published rewrites")
+        protocol = job.settings.train_protocol
+        if "matched" in ([protocol] if protocol else job.settings.protocol):
+            dataset.require_pairs(name)
+    return replace(job, attacks=kept["attack"], detectors=kept["detector"], skipped=skipped)
+
+
+def _check_models(method: Method, rt: Runtime) -> None:
+    for model, role in models(method.plugin):
+        rt.models.check(model, role)
+    for need in (need for part in parts(method.plugin) for need in needs(part)):
+        rt.models.check_pair(*need.models)
+
+
+def _label_stand_in(method: Method) -> Method:
+    """A method that is a trained checkpoint does not keep its bare name with other weights."""
+    checkpoint: Any = method.about.get("checkpoint")
+    used = getattr(method.plugin, "model", "").partition("@")[0] if checkpoint else None
+    if used == checkpoint:
+        return method
+    return replace(method, about={**method.about, "stand_in": used})

@@ -1,0 +1,110 @@
+"""The second half of a job's work list: which texts each detector scores, and how it does."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..config.build import Method
+from ..plugins import Detector, HasFeatures, calls, fit, learns, needs
+from ..plugins.calls import Progress, Scored
+from ..results.trial import Trial
+from ..runtime import Runtime
+from ..storage.cache import CacheTable
+from .fitting import Fold, folds_of
+from .job import Job
+from .outcome import Outcome
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """Some of a trial's texts, with their places in it, and the fold that scores them."""
+
+    label: str
+    fold: Fold | None
+    places: Sequence[int]
+    texts: Sequence[str]
+
+
+def scorings(job: Job, trial: Trial, detector: Method) -> Iterator[Scoring]:
+    """Between them they hold each of `trial.documents()` once."""
+    if not learns(detector.plugin):
+        texts = [text for _, text in trial.documents()]
+        yield Scoring(detector.name, None, range(len(texts)), texts)
+        return
+    for number, fold in enumerate(folds := folds_of(job, trial), 1):
+        held = {
+            i: text for i, (document, text) in enumerate(trial.documents()) if fold.holds(document)
+        }
+        yield Scoring(
+            f"{detector.name}, fold {number} of {len(folds)}", fold, [*held], [*held.values()]
+        )
+
+
+def table_of(detector: Method, rt: Runtime, fold: Fold | None = None) -> CacheTable:
+    with rt.cache.used_by(detector.name):
+        return rt.table("scores", detector.plugin, *([fold.key] if fold else []), own=True)
+
+
+def fitted(detector: Method, fold: Fold, rt: Runtime, progress: Progress) -> Detector:
+    """The fold's detector. It is kept while its family runs, since attacks share folds."""
+    if (key := ("fitted", detector.name, *fold.key)) not in rt.scratch:
+        with rt.cache.used_by(detector.name):
+            if isinstance(plugin := detector.plugin, HasFeatures):
+                calls.step(
+                    plugin.features, [*fold.human, *fold.machine], rt, progress, detector.name
+                )
+            rt.scratch[key] = fit(plugin, fold.human, fold.machine, rt)
+    ready: Detector = rt.scratch[key]
+    return ready
+
+
+def score_texts(
+    detector: Method,
+    texts: Sequence[str],
+    rt: Runtime,
+    progress: Progress,
+    fold: Fold | None = None,
+    label: str = "",
+) -> list[Scored]:
+    """Score any texts, through the cache. A detector that learns is fitted on `fold`."""
+    table = table_of(detector, rt, fold)
+    if None in (rows := table.rows(texts)):
+        plugin = fitted(detector, fold, rt, progress) if fold else detector.plugin
+        todo = table.missing(texts)
+        with rt.cache.used_by(detector.name):
+            for chunk in calls.chunks(todo, rt, progress(label or detector.name, len(todo))):
+                calls.score(plugin, table, chunk, rt)
+        rows = table.rows(texts)
+    return [Scored(*row) for row in rows]
+
+
+def sweep(
+    family: Sequence[Method],
+    texts: Sequence[str],
+    rt: Runtime,
+    outcome: Outcome,
+    progress: Progress,
+) -> None:
+    """Feed bounded chunks of texts to all the detectors in turn, so that they share passes.
+
+    Of a detector that learns, only the features can be had before it is fitted.
+    """
+    todo: dict[str, set[str]] = {}
+    for detector in (d for d in family if not outcome.failed(f"detector {d.name}")):
+        with outcome.guard(f"detector {detector.name}"), rt.cache.used_by(detector.name):
+            if not learns(detector.plugin):
+                todo[detector.name] = set(table_of(detector, rt).missing(texts))
+            elif isinstance(detector.plugin, HasFeatures):
+                todo[detector.name] = set(rt.table("step", detector.plugin.features).missing(texts))
+    detectors = [detector for detector in family if todo.get(detector.name)]
+    pending = [text for text in texts if any(text in each for each in todo.values())]
+    passes = [need for detector in detectors for need in needs(detector.plugin)]
+    bar = progress(", ".join(detector.name for detector in detectors), len(pending))
+    for chunk in calls.chunks(pending, rt, bar, needs=passes):
+        for detector in detectors:
+            own = [text for text in chunk if text in todo[detector.name]]
+            if own and not outcome.failed(what := f"detector {detector.name}"):
+                with outcome.guard(what), rt.cache.used_by(detector.name):
+                    if learns(detector.plugin):
+                        rt.cached(detector.plugin.features, own)
+                    else:
+                        calls.score(detector.plugin, table_of(detector, rt), own, rt)

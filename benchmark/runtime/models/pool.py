@@ -1,0 +1,147 @@
+"""The models of a run: whether each can run here, and those that are in memory."""
+
+from __future__ import annotations
+
+__lazy_modules__ = ["torch", f"{__package__}.batching", f"{__package__}.loading"]
+
+import gc
+import uuid
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+
+from ...errors import ModelUnavailableError, UserError
+from ..meter import Meter
+from . import hardware, heap
+from .batching import Batcher
+from .endpoint import Endpoint
+from .hub import Hub
+from .loading import Kind, Loaded, load, load_tokenizer
+from .names import SERVED, ModelRef, Role
+from .tokens import Tokens
+
+
+@dataclass
+class ModelPool:
+    device: str
+    dtype: str
+    batch_tokens: int | None
+    half_on_gpu: Sequence[str]
+    endpoint: Endpoint
+    hub: Hub
+    meter: Meter
+
+    def __post_init__(self) -> None:
+        if self.dtype != "auto" and self.dtype not in hardware.DTYPES:
+            raise UserError(
+                f"dtype={self.dtype} is unknown; use auto, {', '.join(hardware.DTYPES)}"
+            )
+        self.in_turn: set[str] = set()  # Of these models, only one is in memory at a time.
+        self.loaded: dict[tuple[ModelRef, str, str], Loaded] = {}
+        self._tokenizers: dict[ModelRef, Tokens] = {}
+        self._adopted: dict[str, str] = {}
+        self._pairs: set[tuple[str, str]] = set()
+
+    @cached_property
+    def batcher(self) -> Batcher:
+        return Batcher(self.batch_tokens or (1536 if self.device == "cpu" else 8192), self.device)
+
+    def precision(self, model: str, writes: bool = False) -> str:
+        """The dtype that a model runs in."""
+        if self.dtype != "auto":
+            return self.dtype
+        half = self.device != "cpu" and (writes or _name(model) in map(_name, self.half_on_gpu))
+        return "bfloat16" if half else "float32"
+
+    def revision(self, model: str) -> str:
+        if model.startswith(SERVED):
+            return self.endpoint.revision
+        return self._adopted.get(model) or self.hub.commit(model)
+
+    def resolve(self, model: str) -> ModelRef:
+        """The model's name and commit, which are the same however it was written."""
+        return ModelRef(_name(model), self.revision(model))
+
+    def check(self, model: str, role: Role) -> None:
+        """Raise `UserError` if the model cannot play its role here. Nothing is downloaded."""
+        if model.startswith(SERVED):
+            if role is not Role.WRITES:
+                raise UserError(
+                    f"it needs the model's logits, which {model} does not serve; name a local model"
+                )
+            self.endpoint.key()
+            return
+        if role is Role.HOLDS_FILES:
+            self.hub.commit(model)
+            return
+        if role.needs_weights and (parameters := self.hub.parameters(model)):
+            dtype = self.precision(model, role.writes)
+            need, have = parameters * hardware.DTYPES[dtype], hardware.total_memory(self.device)
+            if need > 0.9 * have:
+                raise ModelUnavailableError(
+                    f"{_name(model)} needs {need / 1e9:.0f} GB in {dtype}, and this machine has "
+                    f"{have / 1e9:.0f} GB on {self.device}; use a larger machine, or leave it out"
+                )
+        self.hub.check(model, role.needs_weights)
+
+    def check_pair(self, model: str, reference: str) -> None:
+        """Raise `UserError` unless two models read a text as the same tokens."""
+        if model != reference and (model, reference) not in self._pairs:
+            first, second = self.tokens(model), self.tokens(reference)
+            size = min(first.hf.vocab_size, second.hf.vocab_size)
+            ids = list(range(size))
+            if first.hf.convert_ids_to_tokens(ids) != second.hf.convert_ids_to_tokens(ids):
+                raise UserError(
+                    f"{model} and {reference} have different tokenizers; "
+                    "a pair must come from one family"
+                )
+            self._pairs.add((model, reference))
+
+    def fetch(self, model: str, role: Role) -> None:
+        if not model.startswith(SERVED) and role is not Role.HOLDS_FILES:
+            self.hub.fetch(model, role.needs_weights)
+
+    def load(self, model: str, kind: Kind, writes: bool = False) -> Loaded:
+        """The model, loaded on first use and kept until `release`."""
+        key = (self.resolve(model), kind, self.precision(model, writes))
+        if key not in self.loaded:
+            if model in self.in_turn:
+                self.loaded = {k: m for k, m in self.loaded.items() if m.name not in self.in_turn}
+            with self.meter.paused():
+                with heap.loading():
+                    weights = load(self.hub.fetch(model), model, kind, self.device, key[2])
+                    loaded = Loaded(weights, model)
+                if kind == "language" and not loaded.seq2seq:
+                    loaded.check_head()
+            self.loaded[key] = loaded
+        return self.loaded[key]
+
+    def tokens(self, model: str) -> Tokens:
+        if (key := self.resolve(model)) not in self._tokenizers:
+            with self.meter.paused():
+                folder = self.hub.fetch(model, weights=False)
+                self._tokenizers[key] = Tokens(load_tokenizer(folder, model), model)
+        return self._tokenizers[key]
+
+    def adopt(self, name: str, model: Any, tokenizer: Any, kind: Kind = "language") -> None:
+        """Use a transformers model that is already in memory, and take it over, under `name`."""
+        self._adopted[name] = uuid.uuid4().hex  # Its weights are unknown, so nothing is reused.
+        with heap.loading():
+            loaded = Loaded(model, name)
+        self.loaded[self.resolve(name), kind, str(loaded.dtype).removeprefix("torch.")] = loaded
+        self._tokenizers[self.resolve(name)] = Tokens(tokenizer, name)
+
+    def release(self, keep: Iterable[str]) -> None:
+        """Free every model but those in `keep`."""
+        kept = set(map(_name, keep))
+        if any(key[0].name not in kept for key in self.loaded):
+            self.loaded = {key: m for key, m in self.loaded.items() if key[0].name in kept}
+            gc.collect()
+            torch.cuda.empty_cache()
+
+
+def _name(model: str) -> str:
+    return ModelRef.parse(model).name

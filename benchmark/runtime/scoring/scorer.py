@@ -1,0 +1,171 @@
+"""The runtime's verbs that read texts."""
+
+__lazy_modules__ = ["torch", f"{__package__}.encoders", f"{__package__}.stats"]
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
+from torch import Tensor
+
+from ...errors import UserError
+from ..models.pool import ModelPool
+from ..requests import Pass, Reduction, Special, TokenStats
+from .encoders import classify, encode, fill, seq2seq_loss
+from .stats import Reader
+
+type Read = dict[str, tuple[TokenStats, bool, float]]  # With whether it was truncated, and seconds.
+
+
+@dataclass
+class Scorer:
+    pool: ModelPool
+    max_tokens: int
+    rng: Callable[[str, str], np.random.Generator]
+
+    def __post_init__(self) -> None:
+        self.begin_chunk()
+
+    def begin_chunk(self, texts: Iterable[str] = (), needs: Iterable[Pass] = ()) -> None:
+        """Forget the last chunk's statistics, and note what the next one's detectors will ask."""
+        self._chunk = set(texts)
+        self._read: dict[object, Read] = defaultdict(dict)
+        self._declared: dict[object, list[Reduction]] = defaultdict(list)
+        for need in needs:
+            self._declared[self._key(need)] += need.reductions
+
+    def token_stats(self, model: str | Pass, texts: Sequence[str]) -> list[TokenStats]:
+        """Per-token statistics of each text, from a pass that all the chunk's detectors share."""
+        wanted = Pass(model) if isinstance(model, str) else model
+        kept = self._read[key := self._key(wanted)]
+        missing = [
+            text
+            for text in dict.fromkeys(texts)
+            if text not in kept or not all(r in kept[text][0].extra for r in wanted.reductions)
+        ]
+        self.pool.meter.charge(sum(kept[text][2] for text in set(texts).difference(missing)))
+        if missing:
+            declared = self._declared[key] if self._chunk.intersection(missing) else []
+            reductions = tuple(dict.fromkeys([*wanted.reductions, *declared]))
+            kept.update(self._run_pass(replace(wanted, reductions=reductions), missing))
+        self.pool.meter.mark_truncated(text for text in texts if kept[text][1])
+        return [kept[text][0] for text in texts]
+
+    def token_spans(self, model: str, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
+        """The characters that each token of `token_stats` covers."""
+        return [spans[1:] for spans in self.pool.tokens(model).spans(texts)] if texts else []
+
+    def classify(
+        self,
+        model: str,
+        texts: Sequence[str],
+        max_tokens: int = 512,
+        *,
+        wraps: int = 1,
+        mean_pool: bool = False,
+    ) -> list[Tensor]:
+        """A sequence classifier's logits. Its special tokens are added `wraps` times."""
+        loaded = self.pool.load(model, "pooled" if mean_pool else "classifier")
+        tokens, more = self.pool.tokens(model), wraps - 1
+        limit = min(max_tokens, loaded.context) - more * (len(tokens.head) + len(tokens.tail))
+        rows = [
+            tokens.head * more + row + tokens.tail * more for row in self._rows(model, texts, limit)
+        ]
+        return self._batched(rows, lambda batch: classify(loaded, batch))
+
+    def encode(
+        self, model: str, texts: Sequence[str], max_tokens: int = 512, layer: int | None = None
+    ) -> list[Tensor]:
+        """An encoder's hidden state for every token of each text: the last, or after `layer`."""
+        loaded = self.pool.load(model, "encoder")
+        rows = self._rows(model, texts, min(max_tokens, loaded.context))
+        return self._batched(rows, lambda batch: [s.cpu() for s in encode(loaded, batch, layer)])
+
+    def embed(self, model: str, texts: Sequence[str], window: int = 256) -> list[Tensor]:
+        """The mean token vector of each whole text, read in equal windows of at most `window`."""
+        loaded, tokens = self.pool.load(model, "encoder"), self.pool.tokens(model)
+        room = min(window, loaded.context) - len(tokens.head) - len(tokens.tail)
+        distinct = list(dict.fromkeys(texts))
+        owners, rows = [], []
+        for text, ids in zip(distinct, tokens.plain(distinct), strict=True):
+            for part in np.array_split(np.array(ids, dtype=int), max(1, -(-len(ids) // room))):
+                owners.append(text)
+                rows.append(tokens.head + part.tolist() + tokens.tail)
+        means = self._batched(rows, lambda b: [s.mean(0).cpu() for s in encode(loaded, b)])
+        parts = defaultdict(list)
+        for text, mean in zip(owners, means, strict=True):
+            parts[text].append(mean)
+        return [sum(parts[text][1:], parts[text][0]) / len(parts[text]) for text in texts]
+
+    def fill_mask(
+        self, model: str, gaps: Sequence[tuple[str, str]], top: int
+    ) -> list[list[tuple[str, float]]]:
+        """The likeliest tokens between each `(before, after)`, with their probabilities."""
+        loaded, tokens = self.pool.load(model, "masked"), self.pool.tokens(model)
+        gap = tokens.id(Special(tokens.hf.mask_token))
+        side = (loaded.context - len(tokens.head) - len(tokens.tail) - 1) // 2
+        sides = (tokens.plain([pair[i] for pair in gaps]) for i in (0, 1))
+        rows = [
+            [*tokens.head, *before[-side:], gap, *after[:side], *tokens.tail]
+            for before, after in zip(*sides, strict=True)
+        ]
+        best = self._batched(rows, lambda batch: fill(loaded, batch, gap, top))
+        return [[(tokens.text([i]).strip(), p) for i, p in zip(*row, strict=True)] for row in best]
+
+    def seq2seq_loss(
+        self, model: str, pairs: Sequence[tuple[str, str]], max_tokens: int = 1024
+    ) -> list[float]:
+        """The mean token loss of each `(source, target)`. Identical pairs are run once."""
+        loaded = self.pool.load(model, "language")
+        if not loaded.seq2seq:
+            raise UserError(f"{model} is not a sequence-to-sequence model")
+        distinct = list(dict.fromkeys(pairs))
+        limit = min(max_tokens, loaded.context)
+        sources, targets = (self._rows(model, [p[i] for p in distinct], limit) for i in (0, 1))
+        losses = self.pool.batcher.run(
+            [max(len(s), len(t)) for s, t in zip(sources, targets, strict=True)],
+            lambda at: seq2seq_loss(loaded, [sources[i] for i in at], [targets[i] for i in at]),
+        )
+        by_pair = dict(zip(distinct, losses, strict=True))
+        return [by_pair[pair] for pair in pairs]
+
+    def _batched[T](
+        self, rows: list[list[int]], work: Callable[[list[list[int]]], Sequence[T]]
+    ) -> list[T]:
+        return self.pool.batcher.run(
+            [len(row) for row in rows], lambda at: work([rows[i] for i in at])
+        )
+
+    def _rows(self, model: str, texts: Sequence[str], limit: int) -> list[list[int]]:
+        rows, truncated = self.pool.tokens(model).wrapped(texts, limit)
+        self.pool.meter.mark_truncated(compress(texts, truncated))
+        return rows
+
+    def _key(self, wanted: Pass) -> object:
+        """Passes with the same key run as one."""
+        return *map(self.pool.resolve, wanted.models), wanted.prepend_bos
+
+    def _run_pass(self, wanted: Pass, texts: list[str]) -> Read:
+        pool = self.pool
+        pool.check_pair(*wanted.models)
+        scorer, other = (pool.load(model, "language") for model in wanted.models)
+        for loaded in scorer, other:
+            if loaded.seq2seq:
+                raise UserError(f"{loaded.name} is no causal language model")
+        tokens = pool.tokens(wanted.model)
+        start = [tokens.hf.bos_token_id] if wanted.prepend_bos and not tokens.head else []
+        limit = min(self.max_tokens, scorer.context, other.context) - len(start)
+        rows, truncated = tokens.wrapped(texts, limit)
+        rows, began = [start + row for row in rows], pool.meter.clock()
+        stats = Reader(
+            scorer,
+            other,
+            wanted.reductions,
+            rows,
+            lambda i: self.rng(texts[i], "tokens"),
+            pool.batcher,
+        ).read()
+        each = (pool.meter.clock() - began) / len(texts)
+        return {text: (stats[i], truncated[i], each) for i, text in enumerate(texts)}

@@ -1,0 +1,115 @@
+"""Opens what releases up to 0.4 stored. No other module knows their form.
+
+They knew a built-in class by its name and a hash of its source, where it now has an id and a
+version. keys-0.3.json has that pair for each id, at version 1.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from .hashes import digest
+from .keys import BASES, DEFINED_IN, SOURCE, mark
+
+type Data = dict[str, Any]
+
+
+@cache
+def _pairs() -> dict[str, list[str]]:
+    return dict(json.loads(Path(__file__).with_name("keys-0.3.json").read_bytes()))
+
+
+def _old_key(key: Any) -> Any:
+    """The key as it was. What had no earlier form stays, and then matches no folder."""
+    if isinstance(key, list):
+        return [*map(_old_key, key)]
+    if not isinstance(key, dict):
+        return key
+    old = {name: item if name == BASES else _old_key(item) for name, item in key.items()}
+    if key.get("version") == 1 and str(key.get("id")) in _pairs():
+        old["class"], old["source"] = _pairs()[old.pop("id")]
+        del old["version"]
+    elif SOURCE in key and all(base["version"] == 1 for base in key[BASES]):
+        old["source"] = old.pop(SOURCE)
+        del old[BASES]
+    return old
+
+
+def _refusal(cache: Path, method: str) -> Path:
+    return cache / f"cleared-{digest(method)}"
+
+
+def refuse_tables(cache: Path, method: str) -> None:
+    """Old tables do not say whose they are, so a method that is cleared leaves a sign instead."""
+    _refusal(cache, method).touch()
+
+
+def table_folder(cache: Path, key: Any, method: str, move: bool) -> Path:
+    """The folder of a table. One under its old name is renamed, or else read where it is."""
+    new, old = cache / digest(key), cache / digest(_old_key(key))
+    if new.exists() or not old.exists() or _refusal(cache, method).exists():
+        return new
+    try:
+        return old.rename(new) if move else old
+    except OSError:  # Another process was quicker, or the cache is read-only.
+        return new if new.exists() else old
+
+
+def holds_replies(shards: Iterable[Path]) -> bool:
+    """Whether a table without a note has paid replies, which are objects where others are lists."""
+    for shard in shards:
+        with shard.open("rb") as file:
+            if start := re.match(rb'\["\w+", ([\[{])', file.read(64)):
+                return start[1] == b"{"
+    return False
+
+
+def _settings(old: Data) -> Data:
+    ids, new = {str(pair): id for id, pair in _pairs().items()}, dict[str, Any]()
+    for key, value in old.items():
+        prefix = key[: key.rfind(".") + 1]
+        pair = [old.get(f"{prefix}class"), old.get(f"{prefix}source")]
+        if key == f"{prefix}class" and str(pair) in ids:
+            new |= {f"{prefix}id": ids[str(pair)], f"{prefix}version": 1}
+        elif not (key == f"{prefix}source" and pair[0] and re.fullmatch(r"\w{16}", str(value))):
+            new[key] = value
+    return new
+
+
+def method(old: Data) -> Data:
+    """An attack or a detector. The hashes of what it wraps and queries gain their new forms."""
+    settings, about = _settings(old["settings"]), dict(old["about"])
+    prefixes = [key[:-5] for key in old["settings"] if key.rpartition(".")[2] == "class"]
+    marks = {
+        prefix: mark(
+            {k.removeprefix(prefix): v for k, v in settings.items() if k.startswith(prefix)}
+        )
+        for prefix in prefixes
+    }
+    if "file" in about:
+        settings[DEFINED_IN] = about["file"]
+    if settings.get("id") == "none":
+        about["identity"] = True
+    targets = [marks[prefix] for prefix in marks if f".{prefix}".endswith(".target.")]
+    return old | {
+        "settings": settings,
+        "about": about,
+        "parts": [*old["parts"], *marks.values()],
+        "targets": [*old.get("targets", ()), *targets],
+    }
+
+
+def summary(old: Data) -> Data:
+    """The summary of a cell, or of a suite's trial, in format 1. A cell's id is worked out anew."""
+    new: Data = old | {"id": "", "run": _settings(old["run"])}
+    new |= {group: method(old[group]) for group in ("attack", "detector") if group in old}
+    if "metrics" in old:
+        new["metrics"] = dict(old["metrics"])
+        new["fprs"] = new["metrics"].pop("fprs")
+    if suite := old.get("suite"):
+        attacks = {d: [a for a in each if a != "none"] for d, each in suite["attacks"].items()}
+        new["suite"] = suite | {"attacks": attacks}
+    return new
