@@ -40,27 +40,20 @@ class CachedWork(list[Cached]):
             groups[", ".join(note.owners or note.users), note.kind, repr(note.settings)].append(
                 table
             )
-        return cls(
-            Cached(
-                *key[:2], own[0].note.settings, sum(t.rows for t in own), sum(t.size for t in own)
-            )
-            for key, own in sorted(groups.items())
-        )
+        work = cls()
+        for (method, kind, _), own in sorted(groups.items()):
+            texts, size = sum(table.rows for table in own), sum(table.size for table in own)
+            work.append(Cached(method, kind, own[0].note.settings, texts, size))
+        return work
 
     def __repr__(self) -> str:
         labels = [(c.method, c.kind, c.settings.get("id") or c.settings.get("model")) for c in self]
         apart = by_name(labels, [c.settings for c in self])
-        rows = [
-            [
-                c.method or "?",
-                f"{kind}: {what}" if what and c.kind not in ("scores", "rewrites") else kind,
-                detail,
-                str(c.settings.get("version", "")),
-                f"{c.texts:,}",
-                f"{c.size / 1e6:.2f}",
-            ]
-            for c, (_, kind, what), detail in zip(self, labels, apart, strict=True)
-        ]
+        rows = []
+        for c, (_, kind, what), detail in zip(self, labels, apart, strict=True):
+            holds = f"{kind}: {what}" if what and kind not in ("scores", "rewrites") else kind
+            figures = str(c.settings.get("version", "")), f"{c.texts:,}", f"{c.size / 1e6:.2f}"
+            rows.append([c.method or "?", holds, detail, *figures])
         header = ["Method", "Holds", "Settings that differ", "Version", "Texts", "MB"]
         notes = [note for kind, note in _NOTES.items() if any(c.kind == kind for c in self)]
         title = f"{sum(c.size for c in self) / 1e6:.2f} MB of cached work"

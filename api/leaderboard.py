@@ -83,11 +83,9 @@ def submit(
     chosen = suite.read(suite_name) if suite_name else None
     if path.is_dir():
         hashes = {c: c.summary.suite.hash for c in load(path).cells if c.summary.suite}
+        on_suite = [cell for cell in hashes if not chosen or hashes[cell] == chosen.hash]
         items = [
-            item
-            for item in label([*hashes])
-            if (not chosen or hashes[item.cell] == chosen.hash)
-            and detector in (None, item.detector, item.cell.name("detector"))
+            i for i in label(on_suite) if detector in (None, i.detector, i.cell.name("detector"))
         ]
         if not items:
             raise UserError(
@@ -105,12 +103,8 @@ def submit(
         suites = {chosen.hash: chosen}
     else:
         raise UserError(f"{path} is no results folder; for a predictions.json, pass --suite too")
-    stated = {
-        "name": name,
-        "description": description,
-        "training_data": training_data,
-        "links": dict(links or {}),
-    }
+    stated: dict[str, Any] = {"name": name, "description": description}
+    stated |= {"training_data": training_data, "links": dict(links or {})}
     found = {"format": submission.FORMAT, **found, **{k: v for k, v in stated.items() if v}}
     try:
         cells = submission.to_cells(found, suites)

@@ -69,13 +69,7 @@ class Results:
     def listing(self, kind: str, style: str = "table") -> str:
         """`rows(kind)` as a table."""
         found = list(self.rows(kind))
-        body = [
-            [
-                "" if v is None else f"{v:.6g}" if isinstance(v, float) else str(v)
-                for v in row.values()
-            ]
-            for row in found
-        ]
+        body = [[*map(_shown, row.values())] for row in found]
         return render(Table(kind.title(), list(found[0]), body, len(found[0])), style)
 
     def to_pandas(self, kind: str = "cells") -> Any:
@@ -117,11 +111,12 @@ class Results:
         return "\n\n".join([*parts, render_notes(notes(self.cells), style)])
 
 
+def _shown(value: Any) -> str:
+    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
 def load(*folders: str | Path) -> Results:
     """Every result in the folders."""
-    cells = {
-        cell.id: cell
-        for folder in folders
-        for cell in Store(Path(folder).expanduser().absolute()).load()
-    }
+    stores = (Store(Path(folder).expanduser().absolute()) for folder in folders)
+    cells = {cell.id: cell for store in stores for cell in store.load()}
     return Results(list(cells.values()))

@@ -69,11 +69,8 @@ def _forget(inputs: UserInputs, configs: Sequence[Config], names: Sequence[str])
     methods = {name.rpartition(":")[2] for name in ([names] if isinstance(names, str) else names)}
     known = {method.name for own in inputs.methods.values() for method in own}
     for config in configs:
-        known |= {
-            *selected(config, "attack"),
-            *selected(config, "detector"),
-            *Settings.of(config).train_attack,
-        }
+        known |= {*selected(config, "attack"), *selected(config, "detector")}
+        known |= set(Settings.of(config).train_attack)
     if unknown := methods - known:
         raise UserError(
             f"{min(unknown)} cannot be recomputed; the run has {', '.join(sorted(known))}"

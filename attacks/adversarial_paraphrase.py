@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..benchmark.plugins import Detector, LocalWriter, Rewrite, in_order, versioned
-from ..benchmark.runtime import Chat, Request, Runtime, Sampling
-from .shared.replies import token_limits, unwrap
+from ..benchmark.runtime import Chat, Runtime, Sampling
+from .shared.replies import rewrite_requests, unwrap
 from .shared.target import query, require_ready
 
 
@@ -27,11 +27,7 @@ class AdversarialParaphrase:
 
         def guide(live: Sequence[tuple[int, Sequence[str]]]) -> list[int]:
             # After the closing tag nothing is kept, so the likeliest token will do.
-            asked = [
-                (i, options)
-                for i, options in live
-                if len(options) > 1 and "</TAG" not in options[0]
-            ]
+            asked = [(i, each) for i, each in live if len(each) > 1 and "</TAG" not in each[0]]
             scores = iter(
                 query(self.target, [text for _, options in asked for text in options], rt)
             )
@@ -42,15 +38,8 @@ class AdversarialParaphrase:
                 queries[i] += len(options)
             return [picks.get(i, 0) for i, _ in live]
 
-        requests = [
-            Request(
-                Chat((("system", self.system), ("user", text)), prefill="<TAG> "),
-                max_new_tokens=limit,
-            )
-            for text, limit in zip(
-                texts, token_limits(self.model, texts, self.max_growth, rt), strict=True
-            )
-        ]
+        chats = [Chat((("system", self.system), ("user", t)), prefill="<TAG> ") for t in texts]
+        requests = rewrite_requests(self.model, chats, texts, self.max_growth, rt)
         for i, (reply,) in rt.stream(self.model, requests, self.sampling, guide=guide):
             text, closed, _ = reply.text.partition("</TAG")
             if "Note:" not in texts[i]:

@@ -12,17 +12,10 @@ def in_turn(attacks: Sequence[Attack], texts: Sequence[str], rt: Runtime) -> lis
     """Each attack on the last one's output. Every stage goes through the cache on its own."""
     so_far = [Rewrite(text, tries=0) for text in texts]
     for attack in attacks:
-        so_far = [
-            Rewrite(
-                new.text,
-                old.tries + new.tries,
-                old.queries + new.queries,
-                old.cut_off or new.cut_off,
-            )
-            for old, new in zip(
-                so_far, calls.rewrite(attack, [r.text for r in so_far], rt), strict=True
-            )
-        ]
+        for i, new in enumerate(calls.rewrite(attack, [r.text for r in so_far], rt)):
+            old = so_far[i]
+            costs = old.tries + new.tries, old.queries + new.queries
+            so_far[i] = Rewrite(new.text, *costs, old.cut_off or new.cut_off)
     return so_far
 
 

@@ -4,6 +4,7 @@ __lazy_modules__ = ["torch"]
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from torch import Tensor
@@ -11,7 +12,7 @@ from torch import Tensor
 from ..benchmark.errors import UserError
 from ..benchmark.plugins import LocalWriter, Rewrite, Similarity, in_order, versioned
 from ..benchmark.runtime import Chat, Completion, Request, Runtime, Sampling
-from .shared.replies import token_limits, unwrap
+from .shared.replies import rewrite_requests, unwrap
 
 
 def contrast(human: Tensor, machine: Tensor, lam: float, alpha: float) -> Tensor:
@@ -55,17 +56,10 @@ class CoPA:
         return logits
 
     def requests(self, texts: Sequence[str], rt: Runtime) -> list[Request]:
-        limits = token_limits(self.model, texts, self.max_growth, rt)
-        return [
-            Request(
-                Chat.of(f"{self.human_prompt} {text}", self.human_system),
-                contrast=Chat.of(f"{self.machine_prompt} {text}", self.machine_system)
-                if self.lam
-                else None,
-                max_new_tokens=limit,
-            )
-            for text, limit in zip(texts, limits, strict=True)
-        ]
+        human = [Chat.of(f"{self.human_prompt} {text}", self.human_system) for text in texts]
+        requests = rewrite_requests(self.model, human, texts, self.max_growth, rt)
+        machine = (Chat.of(f"{self.machine_prompt} {text}", self.machine_system) for text in texts)
+        return [replace(r, contrast=next(machine)) for r in requests] if self.lam else requests
 
     def stream(self, texts: Sequence[str], rt: Runtime) -> Iterator[tuple[int, Rewrite]]:
         best: dict[int, tuple[float, str, bool]] = {}

@@ -50,18 +50,10 @@ class RAFT:
             words[: int(self.rate * len(text.split()))]
             for text, words in zip(texts, ranked, strict=True)
         ]
-        replies = iter(
-            rt.generate(
-                self.model, [self.request(w) for words in chosen for w in words], self.sampling
-            )
-        )
-        options = [
-            [
-                substitutes(w[0], listed_words(unwrap(next(replies).text, ""))[: self.candidates])
-                for w in words
-            ]
-            for words in chosen
-        ]
+        requests = [self.request(word) for words in chosen for word in words]
+        replies = rt.generate(self.model, requests, self.sampling)
+        offers = (listed_words(unwrap(reply.text, ""))[: self.candidates] for reply in replies)
+        options = [[substitutes(word[0], next(offers)) for word in words] for words in chosen]
         changes: list[list[tuple[Span, str]]] = [[] for _ in texts]
         scores, queries = query(self.target, texts, rt), [1] * len(texts)
         for turn in range(max(map(len, chosen), default=0)):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..benchmark.plugins import Rewrite, Writer, in_order, versioned
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
-from .shared.replies import token_limits, unwrap
+from .shared.replies import rewrite_requests, unwrap
 
 
 @versioned("raidar_a", 1)
@@ -15,11 +15,8 @@ class RaidarA:
     max_growth: float | None = 2.0
 
     def requests(self, texts: Sequence[str], rt: Runtime) -> list[Request]:
-        limits = token_limits(self.model, texts, self.max_growth, rt)
-        return [
-            Request(Chat.of(f"{self.prompt} {text}"), max_new_tokens=limit)
-            for text, limit in zip(texts, limits, strict=True)
-        ]
+        chats = [Chat.of(f"{self.prompt} {text}") for text in texts]
+        return rewrite_requests(self.model, chats, texts, self.max_growth, rt)
 
     def stream(self, texts: Sequence[str], rt: Runtime) -> Iterator[tuple[int, Rewrite]]:
         for i, (reply,) in rt.stream(self.model, self.requests(texts, rt), self.sampling):

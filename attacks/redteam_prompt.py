@@ -1,6 +1,7 @@
 """RedTeaming's prompt search (Shi et al., 2024, arXiv:2305.19713): imitate what evades."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from statistics import fmean
 from typing import Any, ClassVar
 
@@ -8,7 +9,7 @@ from ..benchmark.errors import UserError
 from ..benchmark.plugins import Detector, Rewrite, Writer, versioned
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
 from .shared.edits import content_words
-from .shared.replies import token_limits, unwrap
+from .shared.replies import rewrite_requests, unwrap
 from .shared.target import query, require_ready
 
 INSTRUCTION = "Meanwhile please imitate the writing style and wording of the following passage:"
@@ -57,12 +58,8 @@ class PromptSearch:
 
     def styled(self, texts: Sequence[str], style: Style, rt: Runtime) -> list[Rewrite]:
         suffix = f'\n\n{style[0]}\n\n"{style[1]}"' if style[1] else ""
-        requests = [
-            Request(Chat.of(f'{self.task}\n\n"{text}"{suffix}'), max_new_tokens=limit)
-            for text, limit in zip(
-                texts, token_limits(self.model, texts, self.max_growth, rt), strict=True
-            )
-        ]
+        chats = [Chat.of(f'{self.task}\n\n"{text}"{suffix}') for text in texts]
+        requests = rewrite_requests(self.model, chats, texts, self.max_growth, rt)
         replies = rt.generate(self.model, requests, self.sampling)
         return [
             Rewrite(unwrap(r.text, t, [self.task, style[0]]), cut_off=r.cut_off)
@@ -86,11 +83,8 @@ class PromptSearch:
         lowest, used = merit(best), set()
         for turn in range(self.rounds):
             if turn % 2 == 0 or not best[1]:
-                unused = [
-                    text
-                    for text in sorted(outputs, key=outputs.__getitem__)
-                    if text and text not in used
-                ]
+                ranked = sorted(outputs, key=outputs.__getitem__)
+                unused = [text for text in ranked if text and text not in used]
                 used.update(unused[: self.candidates])
                 styles = [(best[0], text) for text in unused[: self.candidates]]
             else:
@@ -119,14 +113,8 @@ class PromptSearch:
 
     def example_texts(self, rt: Runtime) -> list[str]:
         """The model's own paragraphs on everyday topics. The tested texts are never searched on."""
-        requests = [
-            Request(
-                Chat.of(f"Write one paragraph about {TOPICS[k % len(TOPICS)]}."),
-                k,
-                max_new_tokens=120,
-            )
-            for k in range(self.examples)
-        ]
+        chats = cycle(Chat.of(f"Write one paragraph about {topic}.") for topic in TOPICS)
+        requests = [Request(next(chats), k, max_new_tokens=120) for k in range(self.examples)]
         return [
             unwrap(reply.text, "") for reply in rt.generate(self.model, requests, self.sampling)
         ]

@@ -51,15 +51,8 @@ class Proposals:
                 if inside := [word for word in words if start <= word.start() < end]:
                     listed = ", ".join(f"'{word[0]}'" for word in inside)
                     prompt = PROMPT.format(sentence=text[start:end], words=listed, count=self.count)
-                    asked.append(
-                        (
-                            i,
-                            inside,
-                            Request(
-                                Chat.of(prompt), max_new_tokens=len(inside) * (4 + 3 * self.count)
-                            ),
-                        )
-                    )
+                    limit = len(inside) * (4 + 3 * self.count)
+                    asked.append((i, inside, Request(Chat.of(prompt), max_new_tokens=limit)))
         replies = rt.generate(self.model, [request for _, _, request in asked], self.sampling)
         found: list[list[tuple[int, int, list[str]]]] = [[] for _ in texts]
         for (i, inside, _), reply in zip(asked, replies, strict=True):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 
 from ..benchmark.plugins import Model, versioned
 from ..benchmark.quality.similarity import Embedding
@@ -38,11 +39,7 @@ class Synonym(Edit):
         ]
         pairs = [(word[0].lower(), new.lower()) for _, _, word, new in options]
         cosines = Embedding(self.embedder, self.min_cosine).compare(pairs, rt)
-        close = [
-            option
-            for option, cosine in zip(options, cosines, strict=True)
-            if cosine >= self.min_cosine
-        ]
+        close = compress(options, (cosine >= self.min_cosine for cosine in cosines))
         changes: list[dict[tuple[int, int], str]] = [{} for _ in texts]
         for _, i, word, new in sorted(close, key=lambda option: -option[0]):
             if len(changes[i]) < self.count(len(texts[i].split())):

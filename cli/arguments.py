@@ -2,11 +2,13 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
 from ..benchmark.errors import UserError
 from ..leaderboard.links import LINKS, RAID_LINKS
 
+_AS_WRITTEN = argparse.RawDescriptionHelpFormatter
 _STYLES = ("table", "markdown", "latex")
 _COMMANDS = {
     "Measure detectors": {
@@ -57,11 +59,7 @@ def parser() -> argparse.ArgumentParser:
     lines = ["How well do detectors of machine-written text survive attacks?"]
     for heading, named in _COMMANDS.items():
         lines += ["", f"{heading}:", *(f"  {name:15}{text}" for name, text in named.items())]
-    root = _Parser(
-        prog="detectbench",
-        description="\n".join(lines),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    root = _Parser("detectbench", description="\n".join(lines), formatter_class=_AS_WRITTEN)
     commands = root.add_subparsers(
         dest="command", required=True, metavar="COMMAND", help="one of the above; each has a --help"
     )
@@ -75,7 +73,7 @@ def parser() -> argparse.ArgumentParser:
         usage="%(prog)s [-m] [--dry-run] [--data FILE] [--detector FILE.py:NAME] "
         "[--attack FILE.py:NAME] [--recompute NAME] [OVERRIDE ...]",
         epilog=_RUN_HELP,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_AS_WRITTEN,
         allow_abbrev=False,
     )
     run.add_argument(
@@ -87,22 +85,11 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--dry-run", action="store_true", help="list the cells, what is cached, and the models"
     )
-    run.add_argument(
-        "--recompute",
-        metavar="NAME",
-        action="append",
-        default=[],
-        help="clear this method's cache first",
-    )
+    repeated = partial(run.add_argument, action="append", default=[])
+    repeated("--recompute", metavar="NAME", help="clear this method's cached work first")
     run.add_argument("--config-dir", "-cd", metavar="DIR", help="a folder with more options")
     for group in "detector", "attack":
-        run.add_argument(
-            f"--{group}",
-            metavar="FILE.py:NAME",
-            action="append",
-            default=[],
-            help=f"your own {group}",
-        )
+        repeated(f"--{group}", metavar="FILE.py:NAME", help=f"your own {group}")
 
     cache = command("cache")
     cache.add_argument("action", choices=("list", "clear"))
@@ -123,10 +110,7 @@ def parser() -> argparse.ArgumentParser:
         "--details", action="store_true", help="a row per cell and per domain, with times"
     )
     view.add_argument(
-        "--held-out",
-        type=float,
-        metavar="SHARE",
-        help="set thresholds on this share of the documents",
+        "--held-out", type=float, metavar="SHARE", help="set thresholds on this share"
     )
     view.add_argument("--plot", metavar="FILE", help="save the ROC curves as PNG, SVG or PDF")
     view.add_argument("--examples", metavar="FILE.html", help="save texts beside their rewrites")
@@ -205,11 +189,7 @@ def _add_sharing(command: Callable[[str], argparse.ArgumentParser]) -> None:
         help="results, entries, suites, or wandb:ENTITY/PROJECT",
     )
     site.add_argument("--out", metavar="SITE", default="site")
-    site.add_argument(
-        "--show-texts",
-        action="store_true",
-        help="show examples of any dataset, not only public ones",
-    )
+    site.add_argument("--show-texts", action="store_true", help="show examples of private data too")
     site.add_argument("--accepted", action="store_true", help="add the project's own entries")
     site.add_argument("--serve", action="store_true", help="then serve it on loopback")
     site.add_argument("--port", type=int, default=8000)

@@ -80,11 +80,8 @@ def _through_hydra(args: argparse.Namespace, overrides: list[str]) -> int:
 
     # Hydra's parser wants the overrides together, so those that we add go beside the first.
     first = next((i for i, word in enumerate(overrides) if "=" in word and word[0] != "-"), 0)
-    words = [
-        *overrides[:first],
-        *inputs.overrides(overrides),
-        *compose.expand_all(overrides[first:]),
-    ]
+    rest = compose.expand_all(overrides[first:])
+    words = [*overrides[:first], *inputs.overrides(overrides), *rest]
     sys.argv = ["detectbench run", *words, *["-m"] * args.multirun]
     task()
     return max(statuses)
@@ -161,11 +158,8 @@ def _ratings(args: argparse.Namespace) -> None:
 
 
 def _freeze(args: argparse.Namespace) -> None:
-    print(
-        leaderboard.freeze(
-            args.out, *args.overrides, data=args.data, attacks=args.attack, lean=args.lean
-        )
-    )
+    own = {"data": args.data, "attacks": args.attack, "lean": args.lean}
+    print(leaderboard.freeze(args.out, *args.overrides, **own))
 
 
 def _export(args: argparse.Namespace) -> None:
@@ -179,11 +173,8 @@ def _given(args: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
 
 def _submit(args: argparse.Namespace) -> None:
     stated = _given(args, ("detector", "name", "description", "training_data"))
-    print(
-        leaderboard.submit(
-            args.source, args.out, suite_name=args.suite, links=_given(args, LINKS), **stated
-        ).table()
-    )
+    stated |= {"suite_name": args.suite, "links": _given(args, LINKS)}
+    print(leaderboard.submit(args.source, args.out, **stated).table())
     print(f"The entry is in {args.out}", file=sys.stderr)
 
 

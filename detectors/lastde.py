@@ -42,12 +42,9 @@ class Lastde(OnePass):
     def lastde(self, logprobs: Array) -> Array:
         """The statistic of each row of token log-probabilities. NaN where it is undefined."""
         bins = self.bins_per_token * logprobs.shape[1]
-        entropies = [
-            diversity_entropy(
-                sliding_window_view(logprobs, scale, axis=1).mean(2), self.window, bins
-            )
-            for scale in range(1, self.scales + 1)
-        ]
+        scales = range(1, self.scales + 1)
+        smoothed = (sliding_window_view(logprobs, scale, axis=1).mean(2) for scale in scales)
+        entropies = [diversity_entropy(series, self.window, bins) for series in smoothed]
         spread = np.std(entropies, axis=0, ddof=1)
         return np.asarray(logprobs.mean(1) / np.where(spread > 1e-12, spread, np.nan))
 
@@ -58,11 +55,9 @@ class Lastde(OnePass):
         if len(s) < self.scales + self.window:
             return Unscorable(f"the text has fewer than {self.scales + self.window + 1} tokens")
         value = self.value(s)
-        return (
-            Unscorable("its diversity entropy is the same at every scale")
-            if math.isnan(value)
-            else value
-        )
+        if math.isnan(value):
+            return Unscorable("its diversity entropy is the same at every scale")
+        return value
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ __lazy_modules__ = ["sklearn.neural_network"]
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -28,20 +29,10 @@ def shared_ngrams(text: str, rewrite: str) -> list[float]:
 
 def edit_features(text: str, rewrites: Sequence[str]) -> list[float]:
     each = np.array([shared_ngrams(text, rewrite) for rewrite in rewrites])
-    ratios = [
-        ratio
-        for rewrite in rewrites
-        for ratio in (
-            fuzz.ratio(text, rewrite),
-            fuzz.token_set_ratio(text, rewrite, processor=utils.default_process),
-        )
-    ]
-    return [
-        *each.mean(0).tolist(),
-        *each.ravel().tolist(),
-        *shared_ngrams(text, " ".join(rewrites)),
-        *ratios,
-    ]
+    token_set = partial(fuzz.token_set_ratio, processor=utils.default_process)
+    ratios = [x for new in rewrites for x in (fuzz.ratio(text, new), token_set(text, new))]
+    joined = shared_ngrams(text, " ".join(rewrites))
+    return [*each.mean(0).tolist(), *each.ravel().tolist(), *joined, *ratios]
 
 
 @versioned("raidar_edits", 1)
@@ -56,11 +47,10 @@ class Edits:
 
     def __call__(self, texts: Sequence[str], rt: Runtime) -> list[list[float]]:
         texts = openings(texts, self.max_words, rt)
+        limits = [int(self.max_growth * n) + 16 for n in rt.count_tokens(self.model, texts)]
         requests = [
-            Request(
-                Chat.of(f'{prompt}: "{text}"'), max_new_tokens=int(self.max_growth * length) + 16
-            )
-            for text, length in zip(texts, rt.count_tokens(self.model, texts), strict=True)
+            Request(Chat.of(f'{prompt}: "{text}"'), max_new_tokens=limit)
+            for text, limit in zip(texts, limits, strict=True)
             for prompt in self.prompts
         ]
         replies = iter(rt.generate(self.model, requests, self.sampling))

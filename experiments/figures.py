@@ -72,13 +72,8 @@ def lines(figure: Any, experiment: Experiment, points: Sequence[Point]) -> None:
                 COLOURS[number % len(COLOURS)],
                 gap * (number - (len(series) - 1) / 2) / 10,
             )
-            style = {
-                "color": colour,
-                "ls": "-" if numbers else "none",
-                "marker": "o",
-                "ms": 4,
-                "lw": 1.2,
-            }
+            style = {"color": colour, "marker": "o", "ms": 4, "lw": 1.2}
+            style["ls"] = "-" if numbers else "none"
             name = "".join(
                 f"{part}: " for i, part in enumerate(key) if len({k[i] for k in series}) > 1
             )
@@ -87,14 +82,8 @@ def lines(figure: Any, experiment: Experiment, points: Sequence[Point]) -> None:
             )
             for axes, detector in zip(column, detectors, strict=False):
                 shown = [point for point in mine if point.detector == detector]
-                _series(
-                    axes,
-                    x := [places[p.setting] + shift for p in shown],
-                    shown,
-                    metric,
-                    name,
-                    style,
-                )
+                x = [places[point.setting] + shift for point in shown]
+                _series(axes, x, shown, metric, name, style)
                 for at, point in zip(x, shown, strict=True):
                     _star(axes, at, paper.get(point.row, {}).get(detector), colour)
             valid = {places[point.setting] + shift: point.percentage("valid") for point in mine}

@@ -39,12 +39,8 @@ class Standing:
 def tpr(cells: Sequence[Cell], fpr: float, kind: str) -> float:
     """The mean over datasets of the `raw`, `gated` or `clean` TPR."""
     name = f"{_METRICS[kind]}_at_{percent(fpr)}"
-    return fmean(
-        stored
-        if (stored := c.summary.metrics.get(name)) is not None
-        else rates(getattr(c.samples, kind), fpr)[0]
-        for c in cells
-    )
+    stored = [(cell.summary.metrics.get(name), cell) for cell in cells]
+    return fmean(rates(getattr(c.samples, kind), fpr)[0] if x is None else x for x, c in stored)
 
 
 def _estimate(cells: Sequence[Cell], fpr: float, kind: str) -> tuple[float, Floats]:

@@ -115,30 +115,24 @@ def _attack(board: Board, attack: str) -> dict[str, Any]:
 def _downloads(
     board: Board, standings: Sequence[Standing], fpr: float, kind: str, marks: dict[str, Any]
 ) -> Iterator[tuple[str, bytes]]:
-    rows = [
-        asdict(s)
-        | {
-            "self_reported": marks[s.detector]["selfReported"],
-            "overlap": marks[s.detector]["overlap"],
-        }
-        for s in standings
-    ]
+    rows = [asdict(s) for s in standings]
+    for row in rows:
+        mark = marks[row["detector"]]
+        row |= {"self_reported": mark["selfReported"], "overlap": mark["overlap"]}
     write_csv(
         out := io.StringIO(), list(rows[0]) if rows else [], (list(row.values()) for row in rows)
     )
     yield "csv", out.getvalue().encode()
-    body = [
-        [
-            "control" if s.control else "incomplete" if not s.complete else str(s.rank or "-"),
-            s.detector,
-            s.worst_attack,
-            "unresolved"
-            if s.unresolved
-            else f"{100 * s.tpr:.1f} [{100 * s.low:.0f}–{100 * s.high:.0f}]",
-            "unresolved" if s.unresolved else f"{100 * s.tpr_clean:.1f}",
-        ]
-        for s in standings
-    ]
+    body = []
+    for s in standings:
+        rank = "control" if s.control else "incomplete" if not s.complete else str(s.rank or "-")
+        figures = (
+            f"{100 * s.tpr:.1f} [{100 * s.low:.0f}–{100 * s.high:.0f}]",
+            f"{100 * s.tpr_clean:.1f}",
+        )
+        body.append(
+            [rank, s.detector, s.worst_attack, *(["unresolved"] * 2 if s.unresolved else figures)]
+        )
     title = f"{kind.title()} TPR at {percent(fpr)}% FPR on {board.name}, in %, with 95% intervals"
     header = ["Rank", "Detector", "Worst attack", "TPR", "Unattacked"]
     yield "tex", render(Table(title, header, body, 3), "latex").encode() + b"\n"
@@ -167,34 +161,23 @@ def _board(
                 yield f"downloads/{key}-{view}.{suffix}", data
     for number, row in enumerate(board.grid.values()):
         yield f"data/{key}-{number}.js", _script(f"{key}-{number}", _page(row))
-    shown = [
-        item.cell
-        for item in board.items
-        if (show_texts or item.cell.summary.dataset.public) and item.cell.has_texts()
-    ]
+    cells = [item.cell for item in board.items]
+    shown = [c for c in cells if (show_texts or c.summary.dataset.public) and c.has_texts()]
     if examples := any(cell.summary.quality.unchanged < 1 for cell in shown):
         yield f"data/{key}-examples.html", examples_page(shown, targets[0], count=3).encode()
-    yield (
-        f"data/{key}.js",
-        _script(
-            key,
-            {
-                "datasets": [
-                    {
-                        "name": s.name,
-                        "human": s.n_human,
-                        "machine": s.n_machine,
-                        "shortcuts": [*map(asdict, s.shortcuts[:1])],
-                    }
-                    for s in first.values()
-                ],
-                "detectors": [{"name": name, **mark} for name, mark in marks.items()],
-                "attacks": [_attack(board, attack) for attack in board.attacks],
-                "views": views,
-                "examples": examples,
-            },
-        ),
-    )
+    sizes = [
+        {
+            "name": s.name,
+            "human": s.n_human,
+            "machine": s.n_machine,
+            "shortcuts": [*map(asdict, s.shortcuts[:1])],
+        }
+        for s in first.values()
+    ]
+    detectors = [{"name": name, **mark} for name, mark in marks.items()]
+    attacks = [_attack(board, attack) for attack in board.attacks]
+    content = {"datasets": sizes, "detectors": detectors, "attacks": attacks, "views": views}
+    yield f"data/{key}.js", _script(key, content | {"examples": examples})
 
 
 def _paper() -> list[dict[str, str]]:
@@ -225,22 +208,11 @@ def _files(cells: Sequence[Cell], show_texts: bool) -> Iterator[tuple[str, bytes
         keys = [f"{number}-{i}" for i in range(len(boards))]
         for board, key in zip(boards, keys, strict=True):
             yield from _board(board, key, targets, show_texts)
-        suites.append(
-            {
-                "id": suite.hash if suite else "other",
-                "name": suite.name if suite else "Results outside a suite",
-                "boards": [
-                    {"name": board.name, "key": key}
-                    for board, key in zip(boards, keys, strict=True)
-                ],
-            }
-        )
-    index = {
-        "suites": suites,
-        "fprs": [*map(percent, targets)],
-        "curve": _CURVE.tolist(),
-        "paper": _paper(),
-    }
+        id, name = (suite.hash, suite.name) if suite else ("other", "Results outside a suite")
+        listed = [{"name": board.name, "key": key} for board, key in zip(boards, keys, strict=True)]
+        suites.append({"id": id, "name": name, "boards": listed})
+    axes = {"fprs": [*map(percent, targets)], "curve": _CURVE.tolist()}
+    index = {"suites": suites, **axes, "paper": _paper()}
     yield _MARKER, _script("index", index)
     yield from ((path.name, path.read_bytes()) for path in _PAGES.iterdir())
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")

@@ -59,12 +59,8 @@ def same_case(new: str, old: str) -> str:
 
 def content_words(text: str) -> list[re.Match[str]]:
     """The words that are not stop words."""
-    found = WORD.finditer(text)
-    return [
-        w
-        for w in found
-        if w[0].isalpha() and len(w[0]) > 1 and w[0].lower() not in ENGLISH_STOP_WORDS
-    ]
+    words = (word for word in WORD.finditer(text) if word[0].isalpha() and len(word[0]) > 1)
+    return [word for word in words if word[0].lower() not in ENGLISH_STOP_WORDS]
 
 
 def substitutes(word: str, candidates: Iterable[str]) -> list[str]:
@@ -78,11 +74,8 @@ def substitutes(word: str, candidates: Iterable[str]) -> list[str]:
         return found[0] if (found := re.search(r"(?<=\w\w)(?:ing|ed|ly|(?<![su])s)$", w)) else ""
 
     own = word.lower()
-    fitting = (
-        c
-        for c in map(str.lower, candidates)
-        if c.isalpha() and c != own and ending(c) == ending(own)
-    )
+    others = (c for c in map(str.lower, candidates) if c.isalpha() and c != own)
+    fitting = (c for c in others if ending(c) == ending(own))
     return [
         same_case(candidate, word) for candidate in dict.fromkeys(fitting) if len(candidate) > 1
     ]

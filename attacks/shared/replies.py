@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ...benchmark.runtime import Runtime
+from ...benchmark.runtime import Chat, Request, Runtime
 from ...benchmark.text import PREAMBLE, strip_thinking
 
 _QUOTED = re.compile(r'\A["“]([^"“”]*)["”]\Z')
@@ -24,10 +24,11 @@ def unwrap(reply: str, source: str, instructions: Sequence[str] = ()) -> str:
     return text if _QUOTED.match(source.strip()) else _QUOTED.sub(r"\1", text)
 
 
-def token_limits(
-    model: str, texts: Sequence[str], growth: float | None, rt: Runtime
-) -> list[int | None]:
-    """Where to stop a reply that has outgrown its source, and so can no longer be a paraphrase."""
+def rewrite_requests(
+    model: str, chats: Sequence[Chat], texts: Sequence[str], growth: float | None, rt: Runtime
+) -> list[Request]:
+    """A request for each text. It stops a reply that has grown too long to be a paraphrase."""
     if growth is None:
-        return [None] * len(texts)
-    return [int(growth * count) + 32 for count in rt.count_tokens(model, texts)]
+        return [*map(Request, chats)]
+    pairs = zip(chats, rt.count_tokens(model, texts), strict=True)
+    return [Request(chat, max_new_tokens=int(growth * count) + 32) for chat, count in pairs]

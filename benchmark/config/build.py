@@ -55,10 +55,9 @@ def instantiate(config: Config, node: Config, path: str, target: Any = None) -> 
     if not inspect.isclass(target):
         return target
     annotations = hints(target)
+    given = {key: value for key, value in node.items() if key not in ("_target_", "about")}
     values = {
-        key: _convert(config, value, annotations.get(key, Any), f"{path}.{key}")
-        for key, value in node.items()
-        if key not in ("_target_", "about")
+        k: _convert(config, v, annotations.get(k, Any), f"{path}.{k}") for k, v in given.items()
     }
     try:
         inspect.signature(target, annotation_format=Format.FORWARDREF).bind(**values)

@@ -93,11 +93,8 @@ def as_text(chosen: list[Entry], brief: bool) -> str:
         lines += ["", f"{group}="]
         for entry in (entry for entry in chosen if entry.group == group):
             lines.append(f"  {entry.name:{width}}  {entry.summary}")
-            lines += (
-                []
-                if brief
-                else [*(f"      {title}: {text}" for title, text in entry.details.items()), ""]
-            )
+            if not brief:
+                lines += [*(f"      {title}: {text}" for title, text in entry.details.items()), ""]
     return "\n".join(lines).strip()
 
 

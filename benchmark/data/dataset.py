@@ -39,13 +39,9 @@ class Dataset:
         cls, human: Sequence[str], machine: Sequence[str], published: Sequence[str] | None = None
     ) -> Dataset:
         """Lists in which the texts at one position share a source document."""
-        return cls(
-            [Row(str(i), text, str(i)) for i, text in enumerate(human)],
-            [
-                Row(str(i), text, str(i), published=published[i] if published else None)
-                for i, text in enumerate(machine)
-            ],
-        )
+        rewrites = published if published else [None for _ in machine]
+        twins = [Row(str(i), text, str(i), published=rewrites[i]) for i, text in enumerate(machine)]
+        return cls([Row(str(i), text, str(i)) for i, text in enumerate(human)], twins)
 
     @property
     def paired(self) -> bool:

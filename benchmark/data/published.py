@@ -29,11 +29,8 @@ class Published:
         path = data_dir / self.file
         data = path.read_bytes() if path.is_file() else self._download(data_dir)
         if hashlib.sha256(data).hexdigest() != self.sha256:
-            where = (
-                f"{path}; delete it"
-                if path.is_file()
-                else f"the download of {self.file}; try again"
-            )
+            where = f"the download of {self.file}; try again"
+            where = f"{path}; delete it" if path.is_file() else where
             raise UserError(f"the published hash does not match {where}, or read it with --data")
         if not path.is_file():
             write_atomic(path, data)

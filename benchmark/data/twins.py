@@ -39,15 +39,8 @@ class Twins:
         prefixes = self.prefixes(texts, rt)
         # A local model's reply is started for it. A served one can only be asked to start so.
         local = not self.model.startswith(SERVED)
-        chats = [
-            Chat.of(
-                self.prompt.replace(
-                    *(("{prefix}", p) if self.prefix_tokens else ("{question}", t))
-                ),
-                self.system,
-            )
-            for t, p in zip(texts, prefixes, strict=True)
-        ]
+        slot, fills = ("{prefix}", prefixes) if self.prefix_tokens else ("{question}", texts)
+        chats = [Chat.of(self.prompt.replace(slot, fill), self.system) for fill in fills]
         if local:
             chats = [replace(chat, prefill=p) for chat, p in zip(chats, prefixes, strict=True)]
 

@@ -59,11 +59,7 @@ def _with_interval(name: str, value: float, draws: Floats) -> dict[str, float]:
 def measure(samples: CellScores, fprs: Sequence[float]) -> dict[str, Any]:
     """Every metric under its name in reports."""
     area, low, high = auroc(samples.raw)
-    found: dict[str, Any] = {
-        "auroc": area,
-        "auroc_low": low,
-        "auroc_high": high,
-    }
+    found: dict[str, Any] = {"auroc": area, "auroc_low": low, "auroc_high": high}
     found["auroc_clean"], _, found["auroc_clean_high"] = auroc(samples.clean)
     for fpr in fprs:
         at = f"at_{percent(fpr)}"
@@ -102,11 +98,8 @@ def _per_domain(samples: CellScores, fpr: float, at: str) -> dict[str, Any]:
     for domain, masks in domains.items():
         humans = int(masks[0].sum())
         achieved = rates(samples.raw.where(*masks), fpr)[1]
-        each[domain] |= {
-            "fpr": achieved,
-            "n_human": humans,
-            "unresolved": humans < humans_needed(fpr),
-        }
+        unresolved = humans < humans_needed(fpr)
+        each[domain] |= {"fpr": achieved, "n_human": humans, "unresolved": unresolved}
     humans_by_domain = [row["n_human"] for row in each.values()]
     achieved = float(np.average([row["fpr"] for row in each.values()], weights=humans_by_domain))
     return found | {f"fpr_by_domain_{at}": achieved, f"domains_{at}": each}

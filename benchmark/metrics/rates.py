@@ -96,13 +96,8 @@ def auroc(sample: Sample) -> tuple[float, float, float]:
     machine = _share_below(sample.machine, sample.human)
     human = 1 - _share_below(sample.human, sample.machine)
     area = float(machine.mean())
-    influence = sum(
-        np.bincount(documents, (placements - area) / len(placements), sample.documents)
-        for placements, documents in (
-            (machine, sample.machine_documents),
-            (human, sample.human_documents),
-        )
-    )
+    sides = (machine, sample.machine_documents), (human, sample.human_documents)
+    influence = sum(np.bincount(at, (p - area) / len(p), sample.documents) for p, at in sides)
     variance = float(np.square(influence).sum())
     smaller = min(len(human), len(machine))
     size = min(area * (1 - area) / variance, 3 * smaller) if variance > 1e-15 else smaller

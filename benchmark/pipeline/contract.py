@@ -81,14 +81,10 @@ def _common(
 
     def difference(again: list[Any]) -> str | None:
         triples = zip(few, expected, again, strict=True)
-        return next(
-            (
-                f"{excerpt(text)} got {str(a)[:40]}, and then {str(b)[:40]}"
-                for text, a, b in triples
-                if not _same(a, b, scale)
-            ),
-            None,
-        )
+        for text, a, b in triples:
+            if not _same(a, b, scale):
+                return f"{excerpt(text)} got {str(a)[:40]}, and then {str(b)[:40]}"
+        return None
 
     began = time.perf_counter()
     again = call(texts[::-1])[::-1]

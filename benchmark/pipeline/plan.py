@@ -57,11 +57,8 @@ class Plan:
         planned: dict[tuple[str, Role], PlannedModel] = {}
         users: dict[str, dict[str, None]] = defaultdict(dict)
         for job in jobs:
-            own = [
-                w
-                for w in job.config["overrides"]
-                if w not in common and w.partition("=")[0] not in GROUPS
-            ]
+            words = (word for word in job.config["overrides"] if word not in common)
+            own = [word for word in words if word.partition("=")[0] not in GROUPS]
             cells += _cells(job, job.config.get("run_name") or " ".join(own))
             for method in *job.sources, *(method for _, method in job.methods()):
                 for model, role in models(method.plugin):
@@ -77,16 +74,10 @@ class Plan:
         def size(count: float | None) -> str:
             return "?" if count is None else f"{count / 1e9:.2f}" if count else "-"
 
-        cells = [
-            [
-                c.dataset,
-                c.attack,
-                c.detector,
-                c.variant,
-                *("{} of {}".format(*n) for n in (c.rewrites, c.scores)),
-            ]
-            for c in self.cells
-        ]
+        cells = []
+        for c in self.cells:
+            counts = ("{} of {}".format(*pair) for pair in (c.rewrites, c.scores))
+            cells.append([c.dataset, c.attack, c.detector, c.variant, *counts])
         done = sum(cell.scores[0] == cell.scores[1] for cell in self.cells)
         header = ["Dataset", "Attack", "Detector", "Variant", "Rewrites", "Scores"]
         first = Table(f"{len(cells)} cells, of which {done} are wholly cached", header, cells, 4)

@@ -34,12 +34,8 @@ def assemble(
     suite = suites.read(settings.suite) if settings.suite else None
     if suite:
         _check_suite(config, settings, groups)
-    chosen = {
-        group: _methods(config, inputs, group)
-        if group in groups and (not suite or group == "detector")
-        else []
-        for group in GROUPS
-    }
+    wanted = ["detector"] if suite else groups  # A suite has its own texts and rewrites.
+    chosen = {g: _methods(config, inputs, g) if g in wanted else [] for g in GROUPS}
 
     def load(source: Method, limit: int | None) -> tuple[str, Dataset]:
         name = getattr(source.plugin, "name", source.name)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import combinations
 
 from ..errors import UserError
@@ -57,19 +57,15 @@ def compare(
 
 def comparison_table(found: Sequence[Comparison], group: str, fpr: float, gated: bool) -> Table:
     other = "attack" if group == "detector" else "detector"
-    rows = [
-        [
+    rows = []
+    for c in found:
+        names = (
             c.first.dataset,
             getattr(c.first, other),
-            getattr(c.first, group),
-            getattr(c.second, group),
-            f"{100 * c.difference.estimate:+.1f} [{100 * c.difference.low:+.0f}, "
-            f"{100 * c.difference.high:+.0f}]",
-            f"{c.adjusted_p:.3f}",
-            "yes" if c.adjusted_p < LEVEL else "no",
-        ]
-        for c in found
-    ]
+            *(getattr(i, group) for i in (c.first, c.second)),
+        )
+        gap = "{:+.1f} [{:+.0f}, {:+.0f}]".format(*(100 * x for x in astuple(c.difference)))
+        rows.append([*names, gap, f"{c.adjusted_p:.3f}", "yes" if c.adjusted_p < LEVEL else "no"])
     title = f"Differences in {'gated ' * gated}TPR at {percent(fpr)}% FPR, in points"
     notes = [
         f"Intervals are 95% and paired by document. p has Holm's correction for {len(found)} "

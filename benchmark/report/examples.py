@@ -50,11 +50,8 @@ def _examples(
     first = items[0].cell
     tables = [item.cell.scores().slice(first.summary.dataset.n_human) for item in items]
     cuts = [threshold(item.cell.samples.raw.human, fpr) for item in items]
-    names, originals, rewrites = (
-        tables[0]["id"].to_pylist(),
-        first.texts("original"),
-        first.texts("attacked"),
-    )
+    names = tables[0]["id"].to_pylist()
+    originals, rewrites = first.texts("original"), first.texts("attacked")
     found = []
     for at in (
         [i for i, name in enumerate(names) if name in ids] if ids else range(min(count, len(names)))
@@ -75,19 +72,13 @@ def examples_page(
     for item in label(cells):
         if item.cell.summary.quality.unchanged < 1:
             groups.setdefault((item.dataset, item.attack), []).append(item)
-    sections = [
-        (*key, found)
-        for key, items in groups.items()
-        if (found := _examples(items, ids, count, fpr))
-    ]
+    each = ((*key, _examples(items, ids, count, fpr)) for key, items in groups.items())
+    sections = [section for section in each if section[-1]]
     if not sections:
         raise UserError(
             "the results have no rewrite"
             + (f" with the id {ids[0]}" if ids else "; run an attack first")
         )
     template = files(__package__).joinpath("examples.html").read_text(encoding="utf-8")
-    return (
-        jinja2.Environment(autoescape=True)
-        .from_string(template)
-        .render(sections=sections, fpr=percent(fpr))
-    )
+    page = jinja2.Environment(autoescape=True).from_string(template)
+    return page.render(sections=sections, fpr=percent(fpr))

@@ -71,26 +71,16 @@ def plot_roc(cells: Sequence[Cell], path: Path) -> None:
             for fpr in fprs(cells):
                 axes.axvline(fpr, color="#bbbbbb", lw=0.8, ls=":", zorder=0)
             title = textwrap.fill(f"{panel[1]} on {panel[0]}", 42)
-            axes.set(
-                xscale="log",
-                xlim=(left, 1),
-                ylim=(-0.02, 1.02),
-                title=title,
-                xlabel="False-positive rate",
-            )
+            axes.set(xscale="log", xlim=(left, 1), ylim=(-0.02, 1.02))
+            axes.set(title=title, xlabel="False-positive rate")
             axes.set_ylabel("True-positive rate" if number % columns == 0 else "")
             axes.set_xticks([x for x in _TICKS if left <= x and (left > 1e-3 or x not in _FINE)])
             axes.xaxis.set_minor_locator(NullLocator())
             for axis in axes.xaxis, axes.yaxis:
                 axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%"))
             axes.spines[["top", "right"]].set_visible(False)
-        figure.legend(
-            list(curves.values()),
-            list(curves),
-            loc="lower center",
-            ncols=max(columns, 2),
-            frameon=False,
-        )
+        lines, across = list(curves.values()), max(columns, 2)
+        figure.legend(lines, list(curves), loc="lower center", ncols=across, frameon=False)
         image = io.BytesIO()
         metadata = {"Comment": stamp} if path.suffix == ".png" else None
         figure.savefig(image, format=path.suffix[1:], dpi=130, metadata=metadata)

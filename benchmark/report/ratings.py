@@ -49,10 +49,7 @@ def _trials(cells: Sequence[Cell]) -> list[Cell]:
 
 def _items(cells: Sequence[Cell], count: int | None = None) -> Iterator[tuple[Group, _Item]]:
     for cell in _trials(cells):
-        documents, humans = (
-            cell.scores()["document"].to_pylist(),
-            cell.summary.dataset.n_human,
-        )
+        documents, humans = (cell.scores()["document"].to_pylist(), cell.summary.dataset.n_human)
         chosen = set(sorted(set(documents), key=text_key)[:count])
         for document, text in zip(documents[:humans], cell.texts("human"), strict=True):
             if document in chosen:
@@ -125,11 +122,7 @@ def table(cells: Sequence[Cell], sheets: Sequence[Path]) -> Table:
         for name, kind in ("human", "human"), ("machine", "machine"), (item.attack, item.cell.id):
             own = [rated.get((source(item.cell), kind, scale), {}) for scale in SCALES]
             if any(own):
-                rows[item.dataset, name] = [
-                    item.dataset,
-                    name,
-                    str(max(map(len, own))),
-                    *map(shown, own),
-                ]
+                count = str(max(map(len, own)))
+                rows[item.dataset, name] = [item.dataset, name, count, *map(shown, own)]
     title = "People's ratings, from 1 to 5, with 95% intervals over texts"
     return Table(title, ["Dataset", "Text", "Texts", "Fluency", "Consistency"], [*rows.values()], 2)

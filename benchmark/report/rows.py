@@ -18,6 +18,13 @@ def fprs(cells: Sequence[Cell]) -> list[float]:
     return list(dict.fromkeys(fpr for cell in cells for fpr in cell.summary.fprs))
 
 
+def figures(cell: Cell) -> Row:
+    """Its metrics that are single values, and the shares of its rewrites that pass the gate."""
+    single = {name: value for name, value in cell.metrics.items() if not isinstance(value, dict)}
+    quality = cell.summary.quality
+    return single | {"meaning_kept": quality.similar.value, "valid": quality.valid.value}
+
+
 def cell_rows(cells: Sequence[Cell]) -> Iterator[Row]:
     for item in label(cells):
         summary, metrics = item.cell.summary, item.cell.metrics
@@ -25,22 +32,13 @@ def cell_rows(cells: Sequence[Cell]) -> Iterator[Row]:
         row |= {"n_human": summary.dataset.n_human, "n_machine": summary.dataset.n_machine}
         row["auroc"] = metrics["auroc"]
         for at in map(percent, fprs(cells)):
-            names = (
-                f"tpr_at_{at}",
-                f"tpr_at_{at}_low",
-                f"tpr_at_{at}_high",
-                f"fpr_at_{at}",
-                f"tpr_gated_at_{at}",
-            )
+            tpr = f"tpr_at_{at}"
+            names = tpr, f"{tpr}_low", f"{tpr}_high", f"fpr_at_{at}", f"tpr_gated_at_{at}"
             row |= {name: metrics.get(name) for name in names}
         row |= {"cell_id": item.cell.id, "protocol": summary.protocol, "variant": item.variant}
-        row |= {
-            name: value for name, value in metrics.items() if not isinstance(value, list | dict)
-        }
+        row |= figures(item.cell)
         quality = summary.quality
         yield row | {
-            "meaning_kept": quality.similar.value,
-            "valid": quality.valid.value,
             **{name: getattr(quality, name) for name in _QUALITY},
             "queried_detector": summary.queried,
             "n_unscorable": sum(summary.unscorable.values()),

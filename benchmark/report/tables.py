@@ -96,25 +96,16 @@ def _rate_tables(grid: Grid, cells: Sequence[Cell], fpr: float) -> Iterator[Tabl
     suffix = f"at {percent(fpr)}% FPR, in %, with 95% intervals"
     yield _wide(f"TPR {suffix}", grid, f"tpr_{at}", fpr, "raw")
     if any(cell.summary.quality.invalid for cell in cells):
-        yield _wide(
-            f"Gated TPR (an invalid rewrite earns nothing) {suffix}",
-            grid,
-            f"tpr_gated_{at}",
-            fpr,
-            "gated",
-        )
+        title = f"Gated TPR (an invalid rewrite earns nothing) {suffix}"
+        yield _wide(title, grid, f"tpr_gated_{at}", fpr, "gated")
     cut = {
         key: row
         for key, row in grid.items()
         if _first(row).protocol == "matched" and _first(row).quality.unchanged < 1
     }
     if cut:
-        yield _wide(
-            f"Baseline TPR of the originals, cut as for each attack, {suffix}",
-            cut,
-            f"tpr_clean_{at}",
-            fpr,
-        )
+        title = f"Baseline TPR of the originals, cut as for each attack, {suffix}"
+        yield _wide(title, cut, f"tpr_clean_{at}", fpr)
     if any(f"tpr_by_domain_{at}" in metrics for metrics in measured):
         yield _wide(f"TPR with a threshold per domain {suffix}", grid, f"tpr_by_domain_{at}", fpr)
 
@@ -186,27 +177,19 @@ def detail_table(cells: Sequence[Cell], fpr: float) -> Table:
 
 
 def domain_table(cells: Sequence[Cell], fpr: float) -> Table:
-    rows = [
-        [
-            item.dataset,
-            item.attack,
-            item.detector,
-            domain,
-            str(row["n_human"]),
-            f"{100 * row['fpr']:.2f}",
-        ]
-        + [
-            "unresolved" if row["unresolved"] else "".join(_metric(row, name))
-            for name in ("tpr", "tpr_gated")
-        ]
-        for item in label(cells)
-        for domain, row in item.cell.metrics.get(f"domains_at_{percent(fpr)}", {}).items()
-    ]
-    return _long(
-        f"Each domain at its own {percent(fpr)}% FPR, in %",
-        ["Domain", "Humans", "FPR", "TPR", "Gated TPR"],
-        rows,
-    )
+    rows = []
+    for item in label(cells):
+        for domain, row in item.cell.metrics.get(f"domains_at_{percent(fpr)}", {}).items():
+            rates = ["".join(_metric(row, name)) for name in ("tpr", "tpr_gated")]
+            figures = [
+                f"{100 * row['fpr']:.2f}",
+                *(["unresolved"] * 2 if row["unresolved"] else rates),
+            ]
+            rows.append(
+                [item.dataset, item.attack, item.detector, domain, str(row["n_human"]), *figures]
+            )
+    header = ["Domain", "Humans", "FPR", "TPR", "Gated TPR"]
+    return _long(f"Each domain at its own {percent(fpr)}% FPR, in %", header, rows)
 
 
 def held_out_table(cells: Sequence[Cell], fpr: float, fraction: float) -> Table:

@@ -16,6 +16,7 @@ from ..metrics.rates import roc
 from ..results.cell import Cell
 from ..results.store import dump
 from .labels import label
+from .rows import figures
 
 log = logging.getLogger(__name__)
 _ROC_POINTS = 1000
@@ -103,13 +104,7 @@ def _log_cell(run: Any, cell: Cell) -> None:
         | {"protocol": summary.protocol, "run": summary.run, "versions": summary.versions}
         | {"cell_id": cell.id}
     )
-    run.summary.update(
-        {name: value for name, value in cell.metrics.items() if not isinstance(value, list | dict)}
-        | {
-            "meaning_kept": summary.quality.similar.value,
-            "valid": summary.quality.valid.value,
-        }
-    )
+    run.summary.update(figures(cell))
     curve = np.column_stack(roc(cell.samples.raw))
     if len(curve) > _ROC_POINTS:  # Thinned on the logarithmic axis, so low FPRs keep their detail.
         curve = curve[np.unique(np.geomspace(1, len(curve), _ROC_POINTS).astype(int)) - 1]

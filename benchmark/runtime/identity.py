@@ -121,11 +121,8 @@ class Identity:
         described = dict(VERSIONS.get(type(value)) or self._users_code(value))
         values, roles = settings(value), _roles(value)
         for name, item in values.items():
-            described |= (
-                self._model(name, *roles[name])
-                if name in roles
-                else {f".{name}": self.describe(item)}
-            )
+            model = name in roles and self._model(name, *roles[name])
+            described |= model or {f".{name}": self.describe(item)}
         inputs = [self._model(name, *roles[name]) for name in roles if name not in values]
         inputs += _named_in.get(id(value), ())[1:]
         if inputs := [*inputs, *filter(None, map(self._content, self._files(value)))]:

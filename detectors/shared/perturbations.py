@@ -72,21 +72,12 @@ class Perturber:
             [self.pieces(text, rt.rng(text, f"gaps {k}")) for k in range(self.count)]
             for text in texts
         ]
-        work = [
-            (k, piece)
-            for text in layouts
-            for k, pieces in enumerate(text)
-            for piece in pieces
-            if len(piece) > 1
-        ]
-        requests = [
-            Request(
-                tuple(p for i, part in enumerate(piece) for p in (part, sentinel(i)))[:-1],
-                draw=k,
-                stop=sentinel(len(piece) - 1),
-            )
-            for k, piece in work
-        ]
+        pieces = ((k, piece) for text in layouts for k, each in enumerate(text) for piece in each)
+        work = [(k, piece) for k, piece in pieces if len(piece) > 1]
+        requests = []
+        for k, piece in work:
+            *prompt, _ = (p for i, part in enumerate(piece) for p in (part, sentinel(i)))
+            requests.append(Request(tuple(prompt), draw=k, stop=sentinel(len(piece) - 1)))
         replies = rt.generate(
             self.model,
             requests,
