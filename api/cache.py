@@ -1,5 +1,6 @@
 """`cache list` and `cache clear`, as Python functions."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from ..benchmark.storage import inventory
 from ..benchmark.storage.cache import REPLIES, Cache
 from ..benchmark.storage.inventory import UNKNOWN, Stored
 
+log = logging.getLogger(__name__)
 _NOTES = {
     REPLIES: "Replies were paid for, so `cache clear` keeps them unless you pass --replies.",
     UNKNOWN: "An unknown table is from an earlier release, and is named when a run next uses it.",
@@ -82,7 +84,9 @@ def clear_cache(*words: str, replies: bool = False) -> CachedWork:
     cache, methods = _open(words)
     tables = inventory.contents(cache)
     known = {name for table in tables for name in table.note.users}
-    if (absent := methods - known) and not any(table.note.kind == UNKNOWN for table in tables):
+    if methods and any(table.note.kind == UNKNOWN for table in tables):
+        log.warning("tables from an earlier release stay, but these methods will not use them")
+    elif absent := methods - known:
         raise UserError(
             f"the cache has nothing of {min(absent)}; `detectbench cache list` shows what it has"
         )

@@ -208,9 +208,9 @@ def _files(cells: Sequence[Cell], show_texts: bool) -> Iterator[tuple[str, bytes
         keys = [f"{number}-{i}" for i in range(len(boards))]
         for board, key in zip(boards, keys, strict=True):
             yield from _board(board, key, targets, show_texts)
-        id, name = (suite.hash, suite.name) if suite else ("other", "Results outside a suite")
+        which, name = (suite.hash, suite.name) if suite else ("other", "Results outside a suite")
         listed = [{"name": board.name, "key": key} for board, key in zip(boards, keys, strict=True)]
-        suites.append({"id": id, "name": name, "boards": listed})
+        suites.append({"id": which, "name": name, "boards": listed})
     axes = {"fprs": [*map(percent, targets)], "curve": _CURVE.tolist()}
     index = {"suites": suites, **axes, "paper": _paper()}
     yield _MARKER, _script("index", index)

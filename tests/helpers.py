@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -23,6 +24,11 @@ SHARED = Path(os.environ.get("DETECTBENCH_SHARED") or ROOT.parent / "shared")
 
 def first_try(prompt):
     return job_seed(0, prompt, 0, 0)
+
+
+def code_blocks(page):
+    """The language and the text of each block of code on a Markdown page."""
+    return re.findall(r"```(\w*)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
 def pairs(count):

@@ -11,7 +11,7 @@ import venv
 import pytest
 
 import tiny
-from helpers import ROOT
+from helpers import ROOT, code_blocks
 
 
 def call(*words, **options):
@@ -46,18 +46,15 @@ def repository(tmp_path_factory):
 
 def follow_the_docs(command, folder):
     """The path from a function to a ranked entry, as the docs give it."""
-
-    def blocks(language, page):
-        return re.findall(
-            f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL
-        )
-
-    (folder / "mine.py").write_text(blocks("python", "plugins.md")[0])
-    for line in blocks("sh", "leaderboard.md")[1].splitlines():
+    blocks = code_blocks(ROOT / "docs" / "walkthroughs" / "entry.md")
+    (folder / "mine.py").write_text(blocks[0][1])
+    for line in (
+        line for language, block in blocks if language == "sh" for line in block.splitlines()
+    ):
         words = shlex.split(line)[1:]
         call(command, *words, *["cache_dir=cache"] * (words[0] == "run"))
     ranking = (folder / "site" / "downloads" / "1-0-5-gated.csv").read_text()
-    assert re.search(r"sotu,1,binoculars(.*\n)+sotu,\d+,Long words,", ranking)
+    assert re.search(r"sotu,1,binoculars(.*\n)+sotu,\d+,Repeated words,", ranking)
     assert (folder / "site" / "app.js").is_file()
 
 
