@@ -26,8 +26,9 @@ def call(*words, **options):
 def repository(tmp_path_factory):
     """A git repository, under another name, of the files as they are now."""
     copy = tmp_path_factory.mktemp("source") / "my-clone"
-    ignored = shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", "build", "results")
+    ignored = shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", "build")
     shutil.copytree(ROOT, copy, ignore=ignored)
+    shutil.rmtree(copy / "results", ignore_errors=True)
     call("git", "init", "-q", copy)
     call("git", "add", ".", cwd=copy)
     call(

@@ -7,9 +7,17 @@ from pathlib import Path
 
 import pytest
 
+from detectbench.benchmark.config import settings
+
 from helpers import ROOT, code_blocks
 
 pytestmark = pytest.mark.real
+
+
+@pytest.fixture(autouse=True)
+def one_cache(folder, tmp_path_factory, monkeypatch):
+    """The pages use the same texts, so each is scored once."""
+    monkeypatch.setattr(settings, "default_cache", lambda: tmp_path_factory.getbasetemp() / "pages")
 
 
 def words(text):
