@@ -1,14 +1,9 @@
 """Plain-text tools that methods and the quality gate share."""
 
-__lazy_modules__ = ["confusable_homoglyphs.confusables", "nltk.tokenize.punkt"]
-
 import re
 import unicodedata
 from functools import cache
 from typing import Any
-
-from confusable_homoglyphs.confusables import confusables_data
-from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
 
 THINKING = "<think>"
 _ABBREVIATIONS = (
@@ -32,6 +27,8 @@ PREAMBLE = re.compile(
 
 @cache
 def _punkt() -> Any:
+    from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
+
     parameters = PunktParameters()
     parameters.abbrev_types = set(_ABBREVIATIONS.split())
     return PunktSentenceTokenizer(parameters)
@@ -49,6 +46,8 @@ def sentences(text: str) -> list[str]:
 @cache
 def look_alikes() -> dict[str, str]:
     """Cyrillic and Greek letters that Unicode lists as confusable with a Latin one."""
+    from confusable_homoglyphs.confusables import confusables_data
+
     found = {}
     # Unicode folds I into l, so letters of the same case are matched first.
     for latin in "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ":

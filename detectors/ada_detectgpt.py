@@ -1,6 +1,6 @@
 """AdaDetectGPT (Zhou et al., 2025, arXiv:2510.01268): Fast-DetectGPT with a learned witness."""
 
-__lazy_modules__ = ["scipy.interpolate", "torch"]
+__lazy_modules__ = ["torch"]
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.interpolate import BSpline
 from torch import Tensor
 
 from ..benchmark.errors import UserError
@@ -28,6 +27,8 @@ def basis(logprobs: Array) -> Array:
 
     They sum to 1, so the authors' intercept adds nothing and is left out.
     """
+    from scipy.interpolate import BSpline
+
     start, end = 1.001 * FLOOR, -0.001 * FLOOR
     knots = start + (end - start) / (BASES - DEGREE) * np.arange(-DEGREE, BASES + 1)
     return np.asarray(BSpline.design_matrix(logprobs.clip(FLOOR, 0), knots, DEGREE).toarray())

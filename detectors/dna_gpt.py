@@ -1,7 +1,5 @@
 """DNA-GPT (Yang et al., 2024, arXiv:2305.17359): regenerate a text's second half and compare."""
 
-__lazy_modules__ = ["nltk.stem.porter"]
-
 import math
 import re
 from collections import Counter
@@ -9,8 +7,6 @@ from collections.abc import Sequence
 from functools import cache
 from statistics import fmean
 from typing import Any
-
-from nltk.stem.porter import PorterStemmer
 
 from ..benchmark.plugins import SERVED, LocalWriter, Score, Unscorable, Writer, versioned
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
@@ -58,6 +54,8 @@ class Continuations:
 
 @cache
 def _stemmer() -> Any:
+    from nltk.stem.porter import PorterStemmer
+
     return cache(PorterStemmer().stem)
 
 

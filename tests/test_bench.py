@@ -3,12 +3,14 @@ import sys
 
 from helpers import ROOT
 
-# Stands for a machine that has only torch, transformers and what they need.
+# Stands for a machine that has only torch, transformers and what they need. Its Python may
+# be too old for lazy imports.
 BARE = """
 import runpy, sys
 absent = "hydra omegaconf wandb datasets pyarrow pandas sklearn scipy rapidfuzz nltk pytest"
 absent += " msgspec openai confusable_homoglyphs"
 sys.modules |= dict.fromkeys(absent.split())
+sys.set_lazy_imports_filter(lambda importer, *_: not str(importer).startswith("detectbench"))
 sys.argv = sys.argv[1:]
 runpy.run_path(sys.argv[0], run_name="__main__")
 """

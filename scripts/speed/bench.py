@@ -8,8 +8,8 @@
                default precision, and the scoring rows in bfloat16
     tiny       a check of this script
 
-The last two download nothing, and run from a checkout on torch and transformers alone (and psutil,
-on a CPU). A twin works one text at a time, so it is timed on the first few texts, which have the
+The last two download nothing, and run from a checkout on torch, transformers and psutil
+alone. A twin works one text at a time, so it is timed on the first few texts, which have the
 mean length. Replies have a fixed length on both sides, but for a trained mask filler's.
 """
 

@@ -1,6 +1,6 @@
 """The runtime's verbs that write texts."""
 
-__lazy_modules__ = [f"{__package__}.local", f"{__package__}.served"]
+__lazy_modules__ = [f"{__package__}.local"]
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass

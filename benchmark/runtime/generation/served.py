@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any
 
-import openai
-
 from ...errors import UserError, first_line
 from ...storage.cache import REPLIES, Cache
 from ...storage.hashes import digest
@@ -19,8 +17,11 @@ class Served:
     """Sends requests a bounded number at a time. Every reply is cached as it arrives."""
 
     def __init__(self, endpoint: Endpoint, name: str, cache: Cache, seed: int) -> None:
+        import openai
+
         self._endpoint, self._name, self._seed = endpoint, name, seed
         self._replies = cache.table([REPLIES, endpoint.revision, name], {"model": name})
+        self._error = openai.OpenAIError
         # The client retries 408, 409, 429, 5xx and time-outs, with back-off and Retry-After.
         self._client = openai.OpenAI(
             base_url=endpoint.url,
@@ -104,7 +105,7 @@ class Served:
                 del sent["seed"]
             try:
                 response = self._client.chat.completions.create(**sent)
-            except openai.OpenAIError as error:
+            except self._error as error:
                 cause = first_line(error).replace(self._endpoint.key(), "***")
                 # The original error is dropped: servers quote the key in it.
                 raise UserError(
