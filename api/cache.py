@@ -54,8 +54,9 @@ class CachedWork(list[Cached]):
         rows = []
         for c, (_, kind, what), detail in zip(self, labels, apart, strict=True):
             holds = f"{kind}: {what}" if what and kind not in ("scores", "rewrites") else kind
-            figures = str(c.settings.get("version", "")), f"{c.texts:,}", f"{c.size / 1e6:.2f}"
-            rows.append([c.method or "?", holds, detail, *figures])
+            version = "" if what == "function" else str(c.settings.get("version", ""))
+            sizes = f"{c.texts:,}", f"{c.size / 1e6:.2f}"
+            rows.append([c.method or "?", holds, detail, version, *sizes])
         header = ["Method", "Holds", "Settings that differ", "Version", "Texts", "MB"]
         notes = [note for kind, note in _NOTES.items() if any(c.kind == kind for c in self)]
         title = f"{sum(c.size for c in self) / 1e6:.2f} MB of cached work"

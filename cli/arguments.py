@@ -92,7 +92,7 @@ def parser() -> argparse.ArgumentParser:
         repeated(f"--{group}", metavar="FILE.py:NAME", help=f"your own {group}")
 
     cache = command("cache")
-    cache.add_argument("action", choices=("list", "clear"))
+    cache.add_argument("action", choices=("list", "clear"), help="show the work, or remove it")
     cache.add_argument(
         "overrides", nargs="*", metavar="NAME|cache_dir=DIR", help="only these methods"
     )
