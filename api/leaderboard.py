@@ -97,20 +97,20 @@ def submit(
             raise UserError(
                 f"{path} has several detectors; give --detector one of: {'; '.join(names)}"
             )
-        found, suites = submission.from_cells([i.cell for i in items]), sources.suites_in([path])
+        entry, suites = submission.from_cells([i.cell for i in items]), sources.suites_in([path])
     elif chosen:
-        found = {"suite": chosen.hash, "scores": submission.read_json(path)}
+        entry = {"suite": chosen.hash, "scores": submission.read_json(path)}
         suites = {chosen.hash: chosen}
     else:
         raise UserError(f"{path} is no results folder; for a predictions.json, pass --suite too")
     stated: dict[str, Any] = {"name": name, "description": description}
     stated |= {"training_data": training_data, "links": dict(links or {})}
-    found = {"format": submission.FORMAT, **found, **{k: v for k, v in stated.items() if v}}
+    entry = {"format": submission.FORMAT, **entry, **{k: v for k, v in stated.items() if v}}
     try:
-        cells = submission.to_cells(found, suites)
+        cells = submission.to_cells(entry, suites)
     except UserError as error:
         raise UserError(f"no submission can be made of {path}: {error}") from error
-    write_atomic(Path(out).expanduser(), submission.dump(found))
+    write_atomic(Path(out).expanduser(), submission.dump(entry))
     return Results(cells)
 
 

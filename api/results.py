@@ -68,19 +68,19 @@ class Results:
 
     def listing(self, kind: str, style: str = "table") -> str:
         """`rows(kind)` as a table."""
-        found = list(self.rows(kind))
-        body = [[*map(_shown, row.values())] for row in found]
-        return render(Table(kind.title(), list(found[0]), body, len(found[0])), style)
+        items = list(self.rows(kind))
+        body = [[*map(_shown, row.values())] for row in items]
+        return render(Table(kind.title(), list(items[0]), body, len(items[0])), style)
 
     def to_pandas(self, kind: str = "cells") -> Any:
         return pd.DataFrame(self.rows(kind))
 
     def write_csv(self, out: TextIO, kind: str = "cells") -> None:
-        found = self.rows(kind)
+        items = self.rows(kind)
         # Cells may differ in their columns. Scores and texts do not, and may be too many to hold.
-        head = list(found) if kind == "cells" else [next(found)]
+        head = list(items) if kind == "cells" else [next(items)]
         header = list(dict.fromkeys(name for row in head for name in row))
-        write_csv(out, header, ([row.get(name) for name in header] for row in chain(head, found)))
+        write_csv(out, header, ([row.get(name) for name in header] for row in chain(head, items)))
 
     def csv(self, kind: str = "cells") -> str:
         self.write_csv(out := io.StringIO(), kind)
@@ -106,8 +106,8 @@ class Results:
     def fprs(self) -> list[float]:
         return rows.fprs(self.cells)
 
-    def _render(self, found: Sequence[Table], style: str) -> str:
-        parts = [render(table, style) for table in found if table.rows]
+    def _render(self, shown: Sequence[Table], style: str) -> str:
+        parts = [render(table, style) for table in shown if table.rows]
         return "\n\n".join([*parts, render_notes(notes(self.cells), style)])
 
 

@@ -33,8 +33,8 @@ class AdversarialParaphrase:
             )
             picks = {}
             for i, options in asked:
-                found = [next(scores) for _ in options]
-                picks[i] = found.index(min(found))
+                own = [next(scores) for _ in options]
+                picks[i] = own.index(min(own))
                 queries[i] += len(options)
             return [picks.get(i, 0) for i, _ in live]
 

@@ -14,12 +14,12 @@ from .shared.edits import Edit, by_probability, same_case, splice
 def misspellings() -> dict[str, list[str]]:
     """Each word's known misspellings, from codespell's dictionary."""
     path = Path(str(distribution("codespell").locate_file("codespell_lib/data/dictionary.txt")))
-    found: dict[str, list[str]] = {}
+    typos: dict[str, list[str]] = {}
     for line in path.read_text(encoding="utf-8").splitlines():
         wrong, _, right = line.partition("->")
         if wrong.isalpha() and right.isalpha():
-            found.setdefault(right, []).append(wrong)
-    return found
+            typos.setdefault(right, []).append(wrong)
+    return typos
 
 
 @versioned("perplexity_misspelling", 1)

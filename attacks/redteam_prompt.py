@@ -32,8 +32,8 @@ Style = tuple[str, str]  # (instruction, reference passage)
 def copied(reference: str, outputs: Sequence[str]) -> float:
     """The mean share of the reference's content words that recur in an output."""
     wanted = {word[0].lower() for word in content_words(reference)}
-    found = ({word[0].lower() for word in content_words(output)} for output in outputs)
-    return fmean(len(wanted & words) / max(len(wanted), 1) for words in found)
+    used = ({word[0].lower() for word in content_words(output)} for output in outputs)
+    return fmean(len(wanted & words) / max(len(wanted), 1) for words in used)
 
 
 @versioned("redteam_prompt", 1)
@@ -107,9 +107,9 @@ class PromptSearch:
         return [self.search(self.example_texts(rt), rt) for _ in texts]
 
     def rewrite(self, texts: Sequence[str], rt: Runtime) -> list[Rewrite]:
-        (found,) = rt.cached(self, [""])
-        rewrites = self.styled(texts, tuple(found["style"]), rt)
-        return [Rewrite(r.text, queries=found["queries"], cut_off=r.cut_off) for r in rewrites]
+        (best,) = rt.cached(self, [""])
+        rewrites = self.styled(texts, tuple(best["style"]), rt)
+        return [Rewrite(r.text, queries=best["queries"], cut_off=r.cut_off) for r in rewrites]
 
     def example_texts(self, rt: Runtime) -> list[str]:
         """The model's own paragraphs on everyday topics. The tested texts are never searched on."""

@@ -23,16 +23,16 @@ Options = dict[Span, list[str]]
 
 def parse(reply: str) -> dict[str, list[str]]:
     """Each `word: one, two` line of a reply. A substitute has at most two words."""
-    found: dict[str, list[str]] = {}
+    offered: dict[str, list[str]] = {}
     for line in strip_thinking(reply, unclosed=False).splitlines():
         head, _, rest = line.partition(":")
         if len(word := WORD.findall(head)) == 1:
             items = (WORD.findall(item) for item in re.split(r"[,;/]", rest))
             new = [" ".join(words).lower() for words in items if 0 < len(words) <= 2]
-            found.setdefault(
+            offered.setdefault(
                 word[0].lower(), [w for w in dict.fromkeys(new) if w != word[0].lower()]
             )
-    return found
+    return offered
 
 
 @versioned("redteam_proposals", 1)
@@ -54,15 +54,15 @@ class Proposals:
                     limit = len(inside) * (4 + 3 * self.count)
                     asked.append((i, inside, Request(Chat.of(prompt), max_new_tokens=limit)))
         replies = rt.generate(self.model, [request for _, _, request in asked], self.sampling)
-        found: list[list[tuple[int, int, list[str]]]] = [[] for _ in texts]
+        proposals: list[list[tuple[int, int, list[str]]]] = [[] for _ in texts]
         for (i, inside, _), reply in zip(asked, replies, strict=True):
             offered = parse(reply.text)
             for word in inside:
                 if new := offered.get(word[0].lower()):
-                    found[i].append(
+                    proposals[i].append(
                         (*word.span(), [same_case(n, word[0]) for n in new[: self.count]])
                     )
-        return found
+        return proposals
 
 
 @versioned("redteam_substitution", 1)
@@ -76,7 +76,7 @@ class QueryFree:
 
     def options(self, texts: Sequence[str], rt: Runtime) -> list[Options]:
         proposals = rt.cached(Proposals(self.model, self.sampling, self.candidates), texts)
-        return [{(start, end): new for start, end, new in found} for found in proposals]
+        return [{(start, end): new for start, end, new in each} for each in proposals]
 
     @staticmethod
     def place(options: Options, rng: np.random.Generator) -> Span:

@@ -32,8 +32,8 @@ class Synonym(Edit):
         guesses = rt.fill_mask(self.model, [self.gap(word) for _, word in words], self.top)
         options = [
             (p, i, word, new)
-            for (i, word), found in zip(words, guesses, strict=True)
-            for guess, p in found
+            for (i, word), guessed in zip(words, guesses, strict=True)
+            for guess, p in guessed
             if p >= self.min_probability and guess[:1].isupper() == word[0][0].isupper()
             for new in substitutes(word[0], [guess])
         ]
@@ -44,4 +44,4 @@ class Synonym(Edit):
         for _, i, word, new in sorted(close, key=lambda option: -option[0]):
             if len(changes[i]) < self.count(len(texts[i].split())):
                 changes[i].setdefault(word.span(), new)
-        return [splice(text, found.items()) for text, found in zip(texts, changes, strict=True)]
+        return [splice(text, guessed.items()) for text, guessed in zip(texts, changes, strict=True)]

@@ -48,7 +48,7 @@ def look_alikes() -> dict[str, str]:
     """Cyrillic and Greek letters that Unicode lists as confusable with a Latin one."""
     from confusable_homoglyphs.confusables import confusables_data
 
-    found = {}
+    twins = {}
     # Unicode folds I into l, so letters of the same case are matched first.
     for latin in "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ":
         for entry in confusables_data.get("l" if latin == "I" else latin, ()):
@@ -57,10 +57,10 @@ def look_alikes() -> dict[str, str]:
             if (
                 script
                 and len(other) == 1
-                and (other not in found or other.isupper() == latin.isupper())
+                and (other not in twins or other.isupper() == latin.isupper())
             ):
-                found[other] = latin
-    return found
+                twins[other] = latin
+    return twins
 
 
 @cache

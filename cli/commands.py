@@ -110,8 +110,10 @@ def _report(args: argparse.Namespace) -> None:
 def _compare(args: argparse.Namespace) -> None:
     if not 0 < args.fpr < 1:
         raise UserError("--fpr takes a fraction between 0 and 1, such as 0.05")
-    found = load(args.folder).compare(args.group, *args.names, fpr=args.fpr, gated=not args.raw)
-    print(render(comparison_table(found, args.group, args.fpr, not args.raw), args.format))
+    comparisons = load(args.folder).compare(
+        args.group, *args.names, fpr=args.fpr, gated=not args.raw
+    )
+    print(render(comparison_table(comparisons, args.group, args.fpr, not args.raw), args.format))
 
 
 def _check(args: argparse.Namespace) -> int:

@@ -74,10 +74,10 @@ class Summary:
         return Pass(self.model, self.sampler, (BasisMoments(),))
 
     def __call__(self, texts: Sequence[str], rt: Runtime) -> list[dict[str, Any]]:
-        found: list[dict[str, Any]] = []
+        summaries: list[dict[str, Any]] = []
         for s in rt.token_stats(self.wanted, texts):
             if len(s) < 2:
-                found.append({})
+                summaries.append({})
                 continue
             observed, moments = basis(s.logprob.numpy()), s.extra[BasisMoments()].numpy()
             moments = moments / moments[:, :BASES].sum(1, keepdims=True)
@@ -88,8 +88,8 @@ class Summary:
                 "excess": (observed - mean).sum(0),
                 "variance": second - mean.T @ mean,
             }
-            found.append({name: value.tolist() for name, value in summary.items()})
-        return found
+            summaries.append({name: value.tolist() for name, value in summary.items()})
+        return summaries
 
 
 @dataclass(frozen=True)

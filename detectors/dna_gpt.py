@@ -119,13 +119,13 @@ class WhiteBox:
 
     def likelihoods(self, prefix: str, endings: Sequence[str], rt: Runtime) -> list[float]:
         wholes = [prefix + ending for ending in endings]
-        found = []
+        means = []
         for s, spans in zip(
             rt.token_stats(self.model, wholes), rt.token_spans(self.model, wholes), strict=True
         ):
             first = sum(end <= len(prefix) for _, end in spans)
-            found.append(s.logprob[first:].mean().item())
-        return found
+            means.append(s.logprob[first:].mean().item())
+        return means
 
     def score(self, texts: Sequence[str], rt: Runtime) -> list[Score]:
         texts = openings(texts, self.max_words, rt)

@@ -62,10 +62,10 @@ class RDetect:
         """`[sentences, tokens, width]`, zero past each sentence's end. Folds share what is kept."""
         kept = rt.scratch.setdefault((self.model, self.sentence_tokens), {})
         new = [text for text in dict.fromkeys(texts) if text not in kept]
-        found = dict(zip(new, rt.encode(self.model, new, self.sentence_tokens), strict=True))
+        fresh = dict(zip(new, rt.encode(self.model, new, self.sentence_tokens), strict=True))
         if keep:
-            kept.update(found)
-        rows = [found[text] if text in found else kept[text] for text in texts]
+            kept.update(fresh)
+        rows = [fresh[text] if text in fresh else kept[text] for text in texts]
         padded = torch.zeros(len(rows), self.sentence_tokens, rows[0].shape[1])
         for target, row in zip(padded, rows, strict=True):
             target[: len(row)] = row
@@ -74,11 +74,11 @@ class RDetect:
     def fit(self, human: Sequence[str], machine: Sequence[str], rt: Runtime) -> RelativeTest:
         classes = []
         for texts in human, machine:
-            found = list(dict.fromkeys(s for text in texts for s in long_sentences(text)))
-            if len(found) < 4:
+            pool = list(dict.fromkeys(s for text in texts for s in long_sentences(text)))
+            if len(pool) < 4:
                 raise UserError("the training texts have too few sentences of over five words")
-            chosen = rt.rng("", "references").permutation(len(found))[: self.references]
-            classes.append(self.states([found[i] for i in chosen], rt, keep=True))
+            chosen = rt.rng("", "references").permutation(len(pool))[: self.references]
+            classes.append(self.states([pool[i] for i in chosen], rt, keep=True))
         kernel = train(classes[0], classes[1], self.steps, self.batch, self.learning_rate, rt.seed)
         references = [kernel.embed(states) for states in classes]
         return RelativeTest(self, kernel, references, [kernel.matrix(r, r) for r in references])

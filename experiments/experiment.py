@@ -76,10 +76,10 @@ class Experiment:
 
     @classmethod
     def of(cls, job: Config) -> Experiment:
-        found: Experiment = instantiate(job, job["experiment"], "experiment", cls)
-        if found.fpr not in (job["fpr"] if isinstance(job["fpr"], list) else [job["fpr"]]):
-            raise UserError(f"{found.name} is at an FPR of {found.fpr}; add that to fpr=")
-        return found
+        experiment: Experiment = instantiate(job, job["experiment"], "experiment", cls)
+        if experiment.fpr not in (job["fpr"] if isinstance(job["fpr"], list) else [job["fpr"]]):
+            raise UserError(f"{experiment.name} is at an FPR of {experiment.fpr}; add that to fpr=")
+        return experiment
 
 
 def _applies(key: str, job: Config) -> bool:
@@ -91,7 +91,7 @@ def runs(job: Config) -> list[Config]:
     """The job itself or, for an experiment, a job for each of its runs and settings."""
     if "experiment" not in job:
         return [job]
-    found, spec = [], Experiment.of(job)
+    jobs, spec = [], Experiment.of(job)
     given = {word.partition("=")[0] for word in job["overrides"]}
     defaults = {key: value for key, value in spec.defaults.items() if key not in given}
     for name, run in spec.runs.items():
@@ -108,7 +108,7 @@ def runs(job: Config) -> list[Config]:
                 f"+run_name={quoted(title)}",
             ]
             labels = {"run": name, "setting": label, "axis": run.axis}
-            found.append(config.jobs(words)[0] | {"labels": labels})
-    if not found:
+            jobs.append(config.jobs(words)[0] | {"labels": labels})
+    if not jobs:
         raise UserError("these options leave the experiment nothing to run; leave them out")
-    return found
+    return jobs

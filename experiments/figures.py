@@ -29,8 +29,8 @@ def _panels(figure: Any, rows: int, columns: int, height: float = 3.1) -> Any:
 
 def _legend(figure: Any) -> None:
     pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
-    found = {label: handle for pair in pairs for handle, label in pair}
-    figure.legend(found.values(), found, loc="outside lower center", ncols=3, frameon=False)
+    handles = {label: handle for pair in pairs for handle, label in pair}
+    figure.legend(handles.values(), handles, loc="outside lower center", ncols=3, frameon=False)
 
 
 def _star(axes: Any, x: Any, y: float | None, colour: str) -> None:
@@ -130,7 +130,7 @@ def scores(figure: Any, experiment: Experiment, points: Sequence[Point]) -> None
         rows = {"human": human} | {
             ": ".join(filter(None, p.row)): p.cell.samples.raw.machine for p in own
         }
-        for number, values in enumerate(found[np.isfinite(found)] for found in rows.values()):
+        for number, values in enumerate(row[np.isfinite(row)] for row in rows.values()):
             spread = np.random.default_rng(0).uniform(-0.2, 0.2, len(values))
             axes.plot(values, number + spread, ".", color=COLOURS[bool(number)], alpha=0.6)
             axes.plot(np.median(values), number, "|", color="black", ms=16, label="median")

@@ -46,7 +46,7 @@ def _name(cell: Cell, group: str) -> str:
 
 
 def points(experiment: Experiment, done: Sequence[tuple[Config, Outcome]]) -> list[Point]:
-    found: dict[tuple[Key, str], Point] = {}
+    placed: dict[tuple[Key, str], Point] = {}
     for job, outcome in done:
         run, setting, axis = (job["labels"][key] for key in ("run", "setting", "axis"))
         for cell in outcome.cells:
@@ -58,7 +58,7 @@ def points(experiment: Experiment, done: Sequence[tuple[Config, Outcome]]) -> li
             row = tuple(facts[name] for name in experiment.rows)
             at, detector = f"at_{percent(experiment.fpr)}", _name(cell, "detector")
             # Cells that the experiment's rows do not tell apart must not hide each other.
-            if (row, detector) in found and found[row, detector].cell.id != cell.id:
+            if (row, detector) in placed and placed[row, detector].cell.id != cell.id:
                 row = (*row[:-1], f"{row[-1]} ({dataset}, {facts['attack']})")
-            found[row, detector] = Point(cell, row, dataset, detector, run, axis, setting, at)
-    return list(found.values())
+            placed[row, detector] = Point(cell, row, dataset, detector, run, axis, setting, at)
+    return list(placed.values())

@@ -31,11 +31,11 @@ class Report:
     files: list[Path]
 
 
-def _texts(experiment: Experiment, found: list[Point], missing: list[str]) -> dict[str, str]:
+def _texts(experiment: Experiment, placed: list[Point], missing: list[str]) -> dict[str, str]:
     """The tables and their notes, by style."""
-    cells, paper = [point.cell for point in found], experiment.paper
+    cells, paper = [point.cell for point in placed], experiment.paper
     views = (tables.VIEWS[view] for view in experiment.views if view in tables.VIEWS)
-    first, *rest = (table for view in views for table in view(experiment, found))
+    first, *rest = (table for view in views for table in view(experiment, placed))
     models = list(model_notes(label(cells)))
     caption = [
         experiment.note,
@@ -56,15 +56,15 @@ def _texts(experiment: Experiment, found: list[Point], missing: list[str]) -> di
     return texts
 
 
-def _figures(experiment: Experiment, found: list[Point]) -> Iterator[tuple[str, bytes]]:
+def _figures(experiment: Experiment, shown: list[Point]) -> Iterator[tuple[str, bytes]]:
     views = [view for view in experiment.views if view in figures.VIEWS]
     for view in views:
-        summaries = [point.cell.summary for point in found]
+        summaries = [point.cell.summary for point in shown]
         used = (method.models for s in summaries for method in (s.attack, s.detector))
         models = ", ".join(dict.fromkeys(short(model) for each in used for model in each))
         counts = ", ".join(sorted({str(s.dataset.n_machine) for s in summaries}))
         with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
-            figures.VIEWS[view](figure := Figure(layout="constrained"), experiment, found)
+            figures.VIEWS[view](figure := Figure(layout="constrained"), experiment, shown)
             about = textwrap.fill(f"{counts} texts; {models}", int(13 * figure.get_figwidth()))
             figure.suptitle(f"{experiment.title}\n{about}", fontsize=9)
             for suffix in "png", "pdf":
@@ -74,13 +74,13 @@ def _figures(experiment: Experiment, found: list[Point]) -> Iterator[tuple[str, 
 
 def write_report(job: Config, done: Sequence[tuple[Config, Outcome]]) -> Report:
     experiment = Experiment.of(job)
-    found, outcomes = points(experiment, done), [outcome for _, outcome in done]
+    shown, outcomes = points(experiment, done), [outcome for _, outcome in done]
     missing = [f"Not run: {s.what}: {s.reason}." for o in outcomes for s in o.skipped]
     missing += [f"FAILED: {f.what}: {f.message}." for o in outcomes for f in o.failures]
-    texts = _texts(experiment, found, list(dict.fromkeys(missing)))
+    texts = _texts(experiment, shown, list(dict.fromkeys(missing)))
     files = {".md": f"{texts['markdown']}\n".encode(), ".tex": f"{texts['latex']}\n".encode()}
-    files.update(_figures(experiment, found))
-    rewritten = [point.cell for point in found if point.percentage("valid") is not None]
+    files.update(_figures(experiment, shown))
+    rewritten = [point.cell for point in shown if point.percentage("valid") is not None]
     if "examples" in experiment.views and rewritten:
         files[".html"] = examples_page(rewritten, experiment.fpr).encode()
     folder = Settings.of(job).results / "experiments"
@@ -92,6 +92,6 @@ def write_report(job: Config, done: Sequence[tuple[Config, Outcome]]) -> Report:
         "quality" in experiment.views
         and not (sheet := folder / f"{experiment.name}_sheet.csv").exists()
     ):
-        ratings.write_sheet([point.cell for point in found], sheet)
+        ratings.write_sheet([point.cell for point in shown], sheet)
         paths.append(sheet)
     return Report(texts["table"], paths)

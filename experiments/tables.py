@@ -32,8 +32,8 @@ def _number(value: float | None) -> str:
     return "-" if value is None else f"{value:.2f}"
 
 
-def _rate(found: Sequence[float] | None) -> str:
-    return "{:.2f} [{:.0f}–{:.0f}]".format(*found) if found else "unresolved"
+def _rate(rate: Sequence[float] | None) -> str:
+    return "{:.2f} [{:.0f}–{:.0f}]".format(*rate) if rate else "unresolved"
 
 
 def published(experiment: Experiment) -> dict[Key, dict[str, float]]:

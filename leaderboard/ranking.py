@@ -59,13 +59,13 @@ class Board:
     def grid(self) -> dict[str, dict[str, list[Cell]]]:
         """By detector and attack, a cell per dataset. Only attacks met on all their datasets."""
         datasets = defaultdict(set)
-        found: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
+        by_attack: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
         for item in self.items:
             datasets[item.attack].add(item.dataset)
-            found[item.detector][item.attack].append(item.cell)
+            by_attack[item.detector][item.attack].append(item.cell)
         whole = {
             detector: {a: cells for a, cells in row.items() if len(cells) == len(datasets[a])}
-            for detector, row in found.items()
+            for detector, row in by_attack.items()
         }
         return {detector: row for detector, row in whole.items() if row}
 
@@ -81,12 +81,12 @@ class Board:
     @cached_property
     def needed(self) -> set[str]:
         """The attacks that a detector must have met to be ranked. A control is no attack."""
-        found = {i.attack for i in self.items if not i.cell.summary.attack.control}
+        met = {i.attack for i in self.items if not i.cell.summary.attack.control}
         # A suite's attacks count even if no entry has met them.
         listed = suite.attacks if (suite := self.items[0].cell.summary.suite) else {}
         datasets = {item.cell.name("dataset") for item in self.items}
         unmet = {a for name in datasets for a in listed.get(name, ())}
-        return found | unmet - {item.cell.name("attack") for item in self.items}
+        return met | unmet - {item.cell.name("attack") for item in self.items}
 
     def resolves(self, fpr: float) -> bool:
         return all(i.cell.summary.dataset.n_human >= humans_needed(fpr) for i in self.items)
@@ -99,14 +99,14 @@ class Board:
             for d, attacks in met.items()
             if attacks
         }
-        found = {d: _estimate(self.grid[d][a], fpr, kind) for d, a in worst.items()}
+        estimates = {d: _estimate(self.grid[d][a], fpr, kind) for d, a in worst.items()}
         control = {d: self.grid[d][a][0].summary.detector.control for d, a in worst.items()}
         complete = {d: self.needed - {self.baseline} <= set(met[d]) for d in worst}
         rivals = [d for d in worst if complete[d] and not control[d]]
-        above = beats([found[d] for d in rivals]).sum(0).tolist() if rivals else []
+        above = beats([estimates[d] for d in rivals]).sum(0).tolist() if rivals else []
         ranks = dict(zip(rivals, above, strict=True))
         standings, rank, resolves = [], 1, self.resolves(fpr)
-        for d in sorted(worst, key=lambda d: (control[d], not complete[d], -found[d][0], d)):
+        for d in sorted(worst, key=lambda d: (control[d], not complete[d], -estimates[d][0], d)):
             rank = max(rank, 1 + ranks.get(d, 0))  # Never above one with a higher figure.
             clean = self.grid[d].get(self.baseline or "") or self.grid[d][worst[d]]
             standings.append(
@@ -115,8 +115,8 @@ class Board:
                     rank if d in ranks and resolves else None,
                     d,
                     worst[d],
-                    found[d][0],
-                    *interval(found[d][1], found[d][0]),
+                    estimates[d][0],
+                    *interval(estimates[d][1], estimates[d][0]),
                     tpr(clean, fpr, "clean"),
                     fmean(cell.summary.seconds_per_text for cell in clean),
                     not resolves,

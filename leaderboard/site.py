@@ -182,16 +182,16 @@ def _board(
 
 def _paper() -> list[dict[str, str]]:
     """Tables 1 and 4 of the CoPA paper, as their experiments hold them."""
-    found = []
+    rows = []
     for number in "1", "4":
         node = catalogue.load("experiment", f"table_{number}.yaml")["experiment"]
         header = [*node["rows"], *node["paper"]["columns"]]
         for row in node["paper"]["values"]:
             shown = ("" if v is None else v if isinstance(v, str) else f"{v:.2f}" for v in row)
-            found.append(
+            rows.append(
                 {"table": number, "fpr": str(node["fpr"]), **dict(zip(header, shown, strict=True))}
             )
-    return found
+    return rows
 
 
 def _files(cells: Sequence[Cell], show_texts: bool) -> Iterator[tuple[str, bytes]]:

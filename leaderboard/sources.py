@@ -17,13 +17,13 @@ ENTRIES = Path(__file__).with_name("entries")
 
 def suites_in(paths: Sequence[Path]) -> dict[str, suite.Suite]:
     """By hash, the built-in suites and those among these files or anywhere in these folders."""
-    found = [
+    files = [
         file
         for path in (suite.BUILT_IN, *paths)
         for file in (sorted(path.rglob(f"*{suite.SUFFIX}")) if path.is_dir() else [path])
         if file.name.endswith(suite.SUFFIX)
     ]
-    return {each.hash: each for each in map(suite.read, reversed(found))}
+    return {each.hash: each for each in map(suite.read, reversed(files))}
 
 
 def gather(
@@ -46,11 +46,11 @@ def gather(
             cells |= {cell.id: cell for cell in Store(path).load()}
         else:
             files += sorted(path.rglob("*.json")) if path.is_dir() else [path]
-    found = list(cells.values())
+    gathered = list(cells.values())
     # A name is one entry's alone, so that no entry can stand in for another or add to it.
     owners = {
         (c.summary.suite and c.summary.suite.hash, c.name("detector").casefold()): "a result"
-        for c in found
+        for c in gathered
     }
     for file in {f.resolve(): f for f in files if not f.name.endswith(suite.SUFFIX)}.values():
         data = submission.read_json(file)
@@ -62,7 +62,7 @@ def gather(
         except UserError as error:
             raise UserError(f"{file}: {error}") from error
         owners[key] = str(file)
-        found += own
-    if not found:
+        gathered += own
+    if not gathered:
         raise UserError(f"{', '.join(map(str, sources))} holds no results or submissions")
-    return found
+    return gathered

@@ -101,21 +101,21 @@ def _strings(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
-def _check_head(found: Any) -> None:
-    _require(isinstance(found, dict) and "format" in found, "it is not a submission")
-    _require(found["format"] == FORMAT, "this release cannot read its format; upgrade detectbench")
+def _check_head(entry: Any) -> None:
+    _require(isinstance(entry, dict) and "format" in entry, "it is not a submission")
+    _require(entry["format"] == FORMAT, "this release cannot read its format; upgrade detectbench")
     for key, longest in _LONGEST.items():
-        value = found.get(key, "")
+        value = entry.get(key, "")
         _require(
             isinstance(value, str) and len(value) <= longest,
             f"`{key}` must be text of at most {longest} characters",
         )
-    _require(found.get("name", "").strip(), "it needs a name; pass --name")
+    _require(entry.get("name", "").strip(), "it needs a name; pass --name")
     _require(
-        found.get("training_data", "").strip(),
+        entry.get("training_data", "").strip(),
         "it must declare its training data; pass --training-data, with `none` if there is none",
     )
-    links = found.get("links", {})
+    links = entry.get("links", {})
     _require(
         isinstance(links, dict) and set(links) <= set(LINKS), f"`links` may hold {', '.join(LINKS)}"
     )
@@ -124,7 +124,7 @@ def _check_head(found: Any) -> None:
             isinstance(link, str) and re.fullmatch(r"https?://\S{1,500}", link),
             f"the {key} link must start with https:// or http://",
         )
-    seconds, settings = found.get("seconds_per_text", 0), found.get("settings", {})
+    seconds, settings = entry.get("seconds_per_text", 0), entry.get("settings", {})
     _require(_is_number(seconds) and seconds >= 0, "`seconds_per_text` must be a number, 0 or more")
     flat = isinstance(settings, dict) and all(map(_is_setting, settings.values()))
     _require(
@@ -132,7 +132,7 @@ def _check_head(found: Any) -> None:
         "`settings` must be a short object of text, finite numbers and lists of them",
     )
     _require(
-        all(_strings(found.get(key, [])) for key in ("attacks", "parts")),
+        all(_strings(entry.get(key, [])) for key in ("attacks", "parts")),
         "`attacks` and `parts` must be lists of text",
     )
 
@@ -153,42 +153,42 @@ def _check_scores(rows: Any, wanted: set[str]) -> dict[str, float | None]:
         "repeated": {key for key, count in counts.items() if count > 1},
         "unknown": counts.keys() - wanted,
     }
-    found = [
+    problems = [
         f"{len(ids)} {kind}, such as {', '.join(repr(key[:40]) for key in sorted(ids)[:3])}"
         for kind, ids in faults.items()
         if ids
     ]
-    _require(not found, f"its ids are not the suite's: {'; '.join(found)}")
+    _require(not problems, f"its ids are not the suite's: {'; '.join(problems)}")
     _require(any(row["score"] is not None for row in rows), "it scores no text")
     return {row["id"]: None if row["score"] is None else float(row["score"]) for row in rows}
 
 
 def to_cells(
-    found: Any, suites: Mapping[str, Suite], measured: bool = False, texts: Texts | None = None
+    entry: Any, suites: Mapping[str, Suite], measured: bool = False, texts: Texts | None = None
 ) -> list[Cell]:
     """Check a submission, and give its scores as cells. Stated metrics are ignored."""
-    _check_head(found)
+    _check_head(entry)
     _require(
-        found.get("suite") in suites,
-        f"its suite, {found.get('suite')}, is not at hand; name the suite's file too",
+        entry.get("suite") in suites,
+        f"its suite, {entry.get('suite')}, is not at hand; name the suite's file too",
     )
-    suite, attacks = suites[found["suite"]], found.get("attacks", [])
-    scores = _check_scores(found.get("scores"), suite.ids(attacks))
+    suite, attacks = suites[entry["suite"]], entry.get("attacks", [])
+    scores = _check_scores(entry.get("scores"), suite.ids(attacks))
     detector = {
-        "name": without_paths(found["name"].strip()),  # As the site will show it.
-        "settings": found.get("settings", {}),
+        "name": without_paths(entry["name"].strip()),  # As the site will show it.
+        "settings": entry.get("settings", {}),
         "models": {},
-        "parts": found.get("parts", []),
+        "parts": entry.get("parts", []),
         "about": {
-            "summary": found.get("description", ""),
-            "training_data": found["training_data"],
-            "links": found.get("links", {}),
-            "command": found.get("command", ""),
-            "control": found.get("control") is True,
+            "summary": entry.get("description", ""),
+            "training_data": entry["training_data"],
+            "links": entry.get("links", {}),
+            "command": entry.get("command", ""),
+            "control": entry.get("control") is True,
             "self_reported": not measured,
         },
     }
-    seconds, cells = float(found.get("seconds_per_text", 0)), []
+    seconds, cells = float(entry.get("seconds_per_text", 0)), []
     scored = {
         key: Scored(score, "no score was given" if score is None else None, False, seconds)
         for key, score in scores.items()

@@ -1,4 +1,4 @@
-"""A sample of the reference figures, on real models. tests/reproduce.py does them all."""
+"""A sample of the reference figures, on real models. scripts/reproduce.py does them all."""
 
 import pytest
 

@@ -71,7 +71,7 @@ def substitutes(word: str, candidates: Iterable[str]) -> list[str]:
     """
 
     def ending(w: str) -> str:
-        return found[0] if (found := re.search(r"(?<=\w\w)(?:ing|ed|ly|(?<![su])s)$", w)) else ""
+        return end[0] if (end := re.search(r"(?<=\w\w)(?:ing|ed|ly|(?<![su])s)$", w)) else ""
 
     own = word.lower()
     others = (c for c in map(str.lower, candidates) if c.isalpha() and c != own)

@@ -18,5 +18,5 @@ def query(target: Detector, texts: Sequence[str], rt: Runtime) -> list[float]:
     visible = [text for text in dict.fromkeys(texts) if text.strip()]
     rt.begin_chunk()
     scores = dict(zip(visible, target.score(visible, rt) if visible else (), strict=True))
-    found = (scores.get(text, math.inf) for text in texts)
-    return [math.inf if isinstance(s, Unscorable) or math.isnan(s) else float(s) for s in found]
+    values = (scores.get(text, math.inf) for text in texts)
+    return [math.inf if isinstance(s, Unscorable) or math.isnan(s) else float(s) for s in values]

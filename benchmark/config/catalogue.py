@@ -44,14 +44,14 @@ def _nodes(group: str) -> dict[str, Any]:
         names.sort(key=lambda name: (not name.startswith("table"), name[0] != "f", len(name), name))
         nodes = {name: load(group, f"{name}.yaml")[group] for name in names}
         return {name: {"about": {"summary": node["title"]}} for name, node in nodes.items()}
-    found = {name: load(group, f"{name}.yaml")[name] for name in names}
+    by_name = {name: load(group, f"{name}.yaml")[name] for name in names}
     spec = find_spec("hydra_plugins")
     plugins = (
         {plugin.name for plugin in iter_modules(spec.submodule_search_locations)} if spec else set()
     )
     if plugins - {"hydra_submitit_launcher"}:  # Hydra is slow to start, so only if it knows more.
-        found |= {n: defaults(group, n) for n in options(group) if n not in found}
-    return dict(sorted(found.items()))
+        by_name |= {n: defaults(group, n) for n in options(group) if n not in by_name}
+    return dict(sorted(by_name.items()))
 
 
 def _models(

@@ -73,10 +73,10 @@ def launcher(words: Sequence[str], task: Callable[[DictConfig], Any]) -> Iterato
     """The launcher that these overrides choose, set up to call `task` with each job's config."""
     with _hydra() as loader:
         try:
-            found = compose("config", list(words), return_hydra_config=True)
+            composed = compose("config", list(words), return_hydra_config=True)
         except HydraException as error:
             raise UserError(first_line(error)) from error
-        with adapters.launcher(loader, found, task) as chosen:
+        with adapters.launcher(loader, composed, task) as chosen:
             yield chosen
 
 

@@ -96,13 +96,13 @@ class Built:
 
     def _chosen(self, data_dir: Path, rt: Runtime) -> list[tuple[str, str]]:
         """A seeded sample of the distinct texts, in which a larger one holds every smaller one."""
-        found: dict[str, str] = {}
+        humans: dict[str, str] = {}
         for text, prompt in self._read(data_dir, rt):
             text, prompt = " ".join(text.split()), " ".join(prompt.split())  # noqa: PLW2901
             # A text that is little more than the opening would leave its twin nothing to write.
             if prompt and len(text.split()) > self.writer.prefix_tokens:
-                found.setdefault(prompt, text)
-        order = sorted(found, key=lambda prompt: text_key(f"{rt.seed} {prompt}"))
+                humans.setdefault(prompt, text)
+        order = sorted(humans, key=lambda prompt: text_key(f"{rt.seed} {prompt}"))
         if self.path is not None and self.writer.prefix_tokens:
             long = [prompt for prompt in order if len(prompt.split()) > _LONG]
             order = self._short_enough(long, rt) + self._short_enough(order, rt)
@@ -112,7 +112,7 @@ class Built:
                 f"no human text has over {self.writer.prefix_tokens} words and at most "
                 f"{self.max_tokens} tokens; change max_tokens, or bring other texts"
             )
-        return [(found[prompt], prompt) for prompt in chosen]
+        return [(humans[prompt], prompt) for prompt in chosen]
 
     def _short_enough(self, texts: list[str], rt: Runtime) -> list[str]:
         texts = texts[: max(_CANDIDATES, 4 * self.documents)]

@@ -104,8 +104,8 @@ def per_dataset[T](function: Callable[[Dataset], T]) -> Callable[[Dataset], T]:
     def once(dataset: Dataset) -> T:
         if function not in dataset.worked_out:
             dataset.worked_out[function] = function(dataset)
-        found: T = dataset.worked_out[function]
-        return found
+        result: T = dataset.worked_out[function]
+        return result
 
     return once
 

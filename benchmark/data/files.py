@@ -23,9 +23,9 @@ def _records(dataset: Any) -> Iterator[records.Record]:
 
 def _saved(path: Path) -> Iterator[records.Record]:
     """A folder that `save_to_disk` wrote."""
-    if isinstance(found := datasets.load_from_disk(str(path)), datasets.DatasetDict):
-        raise UserError(f"it has the splits {', '.join(found)}; name the folder of one")
-    return _records(found)
+    if isinstance(saved := datasets.load_from_disk(str(path)), datasets.DatasetDict):
+        raise UserError(f"it has the splits {', '.join(saved)}; name the folder of one")
+    return _records(saved)
 
 
 @dataclass(frozen=True)

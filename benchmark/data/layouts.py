@@ -86,8 +86,8 @@ class Columns:
             ("human_answers", "chatgpt_answers"): self._hc3,
             ("generation", "model"): self._raid,
         }
-        found = set(columns)
-        return next((layout for names, layout in layouts.items() if found.issuperset(names)), None)
+        given = set(columns)
+        return next((layout for names, layout in layouts.items() if given.issuperset(names)), None)
 
     def fits(self, columns: Iterable[str]) -> bool:
         return self.layout(columns) is not None
@@ -124,10 +124,10 @@ class Columns:
         classes: dict[str, list[Row]] = {"human_answers": [], "chatgpt_answers": []}
         for position, (where, row) in enumerate(rows):
             domain = _name(row, key(self.domain), "source")
-            for column, found in classes.items():
+            for column, gathered in classes.items():
                 if not isinstance(answers := row.get(column), list | tuple):
                     raise UserError(f"{where} has no list under `{column}`; save it as JSON Lines")
-                found += [
+                gathered += [
                     Row(f"{position}.{i}", _checked(where, text, column), str(position), domain)
                     for i, text in enumerate(answers)
                 ]
@@ -148,10 +148,10 @@ class Columns:
                 raise UserError(f"{where} has no `model`")
             else:
                 name = _name(row, "id") or str(position)
-                found = Row(
+                item = Row(
                     name, text, _name(row, "source_id") or name, _name(row, key(self.domain))
                 )
-                (human if model == "human" else machine).append(found)
+                (human if model == "human" else machine).append(item)
         if self.stored_attack is not None:
             if lost := sum(row.id not in rewrites for row in machine):
                 raise UserError(
@@ -174,7 +174,7 @@ class Columns:
         others: dict[str, str] = {}
         text, label, *names = map(key, (self.text, self.label, self.id, self.document, self.domain))
         for position, (where, row) in enumerate(rows):
-            found = classes[self._is_machine(where, _label(row.get(label)), others)]
+            by_id = classes[self._is_machine(where, _label(row.get(label)), others)]
             name, document, domain = (_name(row, column) for column in names)
             domain = sys.intern(domain)
             if not name and names[0] in row:
@@ -182,14 +182,14 @@ class Columns:
                     f"{where} has no `{self.id}`; give every row one, or remove the column"
                 )
             name = name or str(position)
-            if name in found:
+            if name in by_id:
                 raise UserError(
                     f"{where} repeats the id {name!r}; if it names a source document, call the "
                     "column `document`"
                 )
             # A text without a document must not land in a named one that is spelled like its id.
             alone = f"id {name}" if names[1] in row else name
-            found[name] = Row(name, text_of(where, row, text), document or alone, domain)
+            by_id[name] = Row(name, text_of(where, row, text), document or alone, domain)
         return Dataset(list(classes[0].values()), list(classes[1].values()))
 
     def _is_machine(self, where: str, label: str, others: dict[str, str]) -> bool:

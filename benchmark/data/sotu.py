@@ -40,9 +40,9 @@ def _openings() -> Iterator[tuple[str, int, int]]:
     for path in sorted(_speeches().glob("*.txt")):
         if int(path.name[:4]) >= _FIRST_YEAR:
             pattern = rf"^[A-Z]\S*(?: \S+){{{_WORDS - 1}}}(?=(?: \S+){{3,40}}$)"
-            for found in re.finditer(pattern, _read(path.stem), re.MULTILINE):
-                if found[0].isascii() and not re.search(r"--|[\[\]()]|\. \.", found[0]):
-                    yield path.stem, found.start(), found.end()
+            for opening in re.finditer(pattern, _read(path.stem), re.MULTILINE):
+                if opening[0].isascii() and not re.search(r"--|[\[\]()]|\. \.", opening[0]):
+                    yield path.stem, opening.start(), opening.end()
 
 
 @dataclass(frozen=True)

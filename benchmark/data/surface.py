@@ -69,11 +69,11 @@ def shortcuts(dataset: Dataset) -> list[Shortcut]:
         np.array([surface_features(row.text) for row in rows])
         for rows in (checked.human, checked.machine)
     )
-    found: list[Shortcut] = []
+    separating: list[Shortcut] = []
     for column, name in enumerate(NAMES):
         for sign, direction in (1, "more"), (-1, "less"):
             sample = Sample.of(sign * human[:, column], sign * machine[:, column])
             area, low, _ = auroc(sample)
             if low >= _SEPARATES:
-                found.append(Shortcut(name, direction, area, rates(sample, 0.05)[0]))
-    return sorted(found, key=lambda shortcut: -shortcut.auroc)
+                separating.append(Shortcut(name, direction, area, rates(sample, 0.05)[0]))
+    return sorted(separating, key=lambda shortcut: -shortcut.auroc)

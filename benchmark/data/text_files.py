@@ -60,7 +60,7 @@ def line_ends(path: Path, enough: int) -> int:
     count = unbroken = 0
     with path.open("rb") as file:
         while block := file.read(_BLOCK):
-            count += (found := block.count(b"\n"))
-            if (unbroken := 0 if found else unbroken + _BLOCK) > 4 * MAX_LINE:
+            count += (ends := block.count(b"\n"))
+            if (unbroken := 0 if ends else unbroken + _BLOCK) > 4 * MAX_LINE:
                 return 0
     return count

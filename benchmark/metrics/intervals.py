@@ -155,16 +155,16 @@ def difference(first: tuple[float, Floats], second: tuple[float, Floats]) -> Dif
     return Difference(estimate, *interval(draws, estimate), p)
 
 
-def beats(found: Sequence[tuple[float, Floats]]) -> NDArray[np.bool_]:
+def beats(rivals: Sequence[tuple[float, Floats]]) -> NDArray[np.bool_]:
     """`[i, j]`: whether i is surely above j. All pairs count towards Holm's correction."""
-    estimates, draws = (np.array(column) for column in zip(*found, strict=True))
+    estimates, draws = (np.array(column) for column in zip(*rivals, strict=True))
     p = [
         value
-        for i in range(len(found))
+        for i in range(len(rivals))
         for value in _p_values(estimates[i] - estimates[i + 1 :], draws[i] - draws[i + 1 :])
     ]
-    differs = np.zeros((len(found), len(found)), dtype=bool)
-    differs[np.triu_indices(len(found), 1)] = np.array(holm(p)) < LEVEL
+    differs = np.zeros((len(rivals), len(rivals)), dtype=bool)
+    differs[np.triu_indices(len(rivals), 1)] = np.array(holm(p)) < LEVEL
     return np.asarray((differs | differs.T) & (estimates[:, None] > estimates))
 
 

@@ -59,8 +59,8 @@ def _with_interval(name: str, value: float, draws: Floats) -> dict[str, float]:
 def measure(samples: CellScores, fprs: Sequence[float]) -> dict[str, Any]:
     """Every metric under its name in reports."""
     area, low, high = auroc(samples.raw)
-    found: dict[str, Any] = {"auroc": area, "auroc_low": low, "auroc_high": high}
-    found["auroc_clean"], _, found["auroc_clean_high"] = auroc(samples.clean)
+    metrics: dict[str, Any] = {"auroc": area, "auroc_low": low, "auroc_high": high}
+    metrics["auroc_clean"], _, metrics["auroc_clean_high"] = auroc(samples.clean)
     for fpr in fprs:
         at = f"at_{percent(fpr)}"
         raw = estimate(samples.raw, fpr)
@@ -70,12 +70,12 @@ def measure(samples: CellScores, fprs: Sequence[float]) -> dict[str, Any]:
             ("tpr_clean", samples.clean),
         ):
             same = np.array_equal(sample.machine, samples.raw.machine)
-            found |= _with_interval(f"{name}_{at}", *(raw if same else estimate(sample, fpr)))
-        found[f"fpr_{at}"] = rates(samples.raw, fpr)[1]
-        found[f"unresolved_{at}"] = len(samples.raw.human) < humans_needed(fpr)
+            metrics |= _with_interval(f"{name}_{at}", *(raw if same else estimate(sample, fpr)))
+        metrics[f"fpr_{at}"] = rates(samples.raw, fpr)[1]
+        metrics[f"unresolved_{at}"] = len(samples.raw.human) < humans_needed(fpr)
         if len(samples.domains) > 1:
-            found |= _per_domain(samples, fpr, at)
-    return found
+            metrics |= _per_domain(samples, fpr, at)
+    return metrics
 
 
 def _per_domain(samples: CellScores, fpr: float, at: str) -> dict[str, Any]:
@@ -86,13 +86,13 @@ def _per_domain(samples: CellScores, fpr: float, at: str) -> dict[str, Any]:
     domains = {name: masks for name, masks in samples.domains.items() if masks[1].any()}
     if not all(human.any() for human, _ in domains.values()):
         return {}
-    found: dict[str, Any] = {}
+    metrics: dict[str, Any] = {}
     weights = [machine.mean() for _, machine in domains.values()]
     each: dict[str, dict[str, Any]] = {name: {} for name in domains}
     for name, sample in ("tpr", samples.raw), ("tpr_gated", samples.gated):
         parts = [estimate(sample.where(*masks), fpr) for masks in domains.values()]
         pooled = [sum(w * part[i] for w, part in zip(weights, parts, strict=True)) for i in (0, 1)]
-        found |= _with_interval(f"{name}_by_domain_{at}", float(pooled[0]), np.asarray(pooled[1]))
+        metrics |= _with_interval(f"{name}_by_domain_{at}", float(pooled[0]), np.asarray(pooled[1]))
         for domain, part in zip(domains, parts, strict=True):
             each[domain] |= _with_interval(name, *part)
     for domain, masks in domains.items():
@@ -102,7 +102,7 @@ def _per_domain(samples: CellScores, fpr: float, at: str) -> dict[str, Any]:
         each[domain] |= {"fpr": achieved, "n_human": humans, "unresolved": unresolved}
     humans_by_domain = [row["n_human"] for row in each.values()]
     achieved = float(np.average([row["fpr"] for row in each.values()], weights=humans_by_domain))
-    return found | {f"fpr_by_domain_{at}": achieved, f"domains_{at}": each}
+    return metrics | {f"fpr_by_domain_{at}": achieved, f"domains_{at}": each}
 
 
 def held_out(samples: CellScores, fpr: float, fraction: float) -> dict[str, Any]:

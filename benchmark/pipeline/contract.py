@@ -73,11 +73,11 @@ def _same(a: Any, b: Any, scale: float) -> bool:
 
 
 def _common(
-    call: Callable[[Sequence[str]], list[Any]], texts: list[str], found: list[Any], scale: float
+    call: Callable[[Sequence[str]], list[Any]], texts: list[str], outputs: list[Any], scale: float
 ) -> Iterator[Finding]:
     """The checks of detectors and attacks alike. `found` is what `call(texts)` gave."""
     few = texts[:: max(1, len(texts) // _ALONE)]
-    expected = [found[texts.index(text)] for text in few]
+    expected = [outputs[texts.index(text)] for text in few]
 
     def difference(again: list[Any]) -> str | None:
         triples = zip(few, expected, again, strict=True)
@@ -137,18 +137,18 @@ def _detector(detector: Any, dataset: Dataset, rt: Runtime) -> Iterator[Finding]
         return [calls.Scored(*row) for row in calls.score(detector, CacheTable(None), texts, rt)]
 
     texts = [*human, *machine]
-    found = scored(texts)
+    verdicts = scored(texts)
     yield Finding("ok", f"it returns one number for each of {len(texts)} texts")
-    for text, s in zip(texts, found, strict=True):
+    for text, s in zip(texts, verdicts, strict=True):
         if s.reason and s.reason.startswith(calls.NOT_A_NUMBER):
             remedy = "return a finite number, or Unscorable(reason)"
             yield Finding("fail", f"for {excerpt(text)}, {s.reason}; {remedy}")
             break
-    values = [s.score for s in found if s.score is not None]
+    values = [s.score for s in verdicts if s.score is not None]
     if not values:
-        yield Finding("fail", f"it scored no text: {found[0].reason}")
+        yield Finding("fail", f"it scored no text: {verdicts[0].reason}")
         return
-    ranked = np.array([-math.inf if s.score is None else s.score for s in found])
+    ranked = np.array([-math.inf if s.score is None else s.score for s in verdicts])
     area, low, high = auroc(Sample.of(ranked[: len(human)], ranked[len(human) :]))
     figure = f"AUROC {area:.2f} [{low:.2f}–{high:.2f}]"
     yield _judged(
@@ -167,7 +167,7 @@ def _detector(detector: Any, dataset: Dataset, rt: Runtime) -> Iterator[Finding]
         f"{counts[end]} of {len(values)} texts score exactly {end:g}, and no threshold can part "
         "them; return a logit, not a label or a rounded probability",
     )
-    scores = [s.score for s in found]
+    scores = [s.score for s in verdicts]
     yield from _common(lambda t: [s.score for s in scored(t)], texts, scores, float(np.std(values)))
 
 
@@ -177,10 +177,10 @@ def _attack(attack: Any, dataset: Dataset, rt: Runtime) -> Iterator[Finding]:
         return [rewrite.text for rewrite in calls.rewrite(attack, texts, rt)]
 
     texts = [row.text for row in dataset.machine]
-    found = call(texts)
+    rewrites = call(texts)
     yield Finding("ok", f"it returns one text for each of {len(texts)} texts")
-    yield _judged(found != texts, "it changes the texts", "warn", "it changed none of the texts")
-    yield from _common(call, texts, found, 0)
+    yield _judged(rewrites != texts, "it changes the texts", "warn", "it changed none of the texts")
+    yield from _common(call, texts, rewrites, 0)
 
 
 def check(name: str, plugin: Any, group: str, dataset: Dataset, rt: Runtime) -> Verdict:

@@ -81,8 +81,8 @@ class _Judge:
 
 
 def _rating(reply: str, scale: str) -> float:
-    found = re.search(rf"{scale}\W{{0,6}}([1-5](?:\.\d)?)(?!\d)", reply, re.IGNORECASE)
-    return float(found[1]) if found else math.nan
+    match = re.search(rf"{scale}\W{{0,6}}([1-5](?:\.\d)?)(?!\d)", reply, re.IGNORECASE)
+    return float(match[1]) if match else math.nan
 
 
 def repetition(text: str) -> float:
@@ -122,7 +122,7 @@ class Gate:
         similarity = run(_Compared(self.similarity), changed, "similarity")
         loss = run(_Loss(self.language_model), [t for pair in normal for t in pair], "perplexity")
         ratings = run(_Judge(self.judge), changed, "judge") if self.judge else {}
-        found = []
+        verdicts = []
         for raw, (original, rewrite) in zip(pairs, normal, strict=True):
             key = json.dumps((original, rewrite))
             cosine = similarity.get(key, float(original == rewrite))
@@ -135,8 +135,8 @@ class Gate:
                 math.exp(loss[original]),
                 *ratings.get(key, ()),
             )
-            found.append(replace(quality, invalid=self._fault(original, rewrite, quality)))
-        return found
+            verdicts.append(replace(quality, invalid=self._fault(original, rewrite, quality)))
+        return verdicts
 
     def _fault(self, original: str, rewrite: str, quality: Quality) -> str | None:
         if rewrite == original:
@@ -153,4 +153,4 @@ class Gate:
             "meaning lost": not quality.similar,
             "not language": loss_increase > self.max_loss_increase,
         }
-        return next((name for name, found in faults.items() if found), None)
+        return next((name for name, holds in faults.items() if holds), None)

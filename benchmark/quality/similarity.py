@@ -53,8 +53,8 @@ class PSP:
         pieces, vocabulary, vectors = rt.scratch[self]
 
         def embed(text: str) -> NDArray[Any]:
-            found = pieces.encode(text.lower(), out_type=str)
-            rows = [vocabulary[piece] for piece in found if piece in vocabulary]
+            split = pieces.encode(text.lower(), out_type=str)
+            rows = [vocabulary[piece] for piece in split if piece in vocabulary]
             return np.asarray(vectors[rows].sum(0), dtype=np.float64)
 
         return [_cosine(embed(a), embed(b)) for a, b in pairs]

@@ -25,9 +25,9 @@ def best(cells: Sequence[Cell], fpr: float, kind: str) -> list[bool]:
     """Which of these cells have the highest TPR, or cannot be told from the one that has."""
     if len(cells) < 2:
         return [False] * len(cells)
-    found = [estimate(getattr(cell.samples, kind), fpr) for cell in cells]
-    top = max(range(len(found)), key=lambda i: found[i][0])
-    return [not beaten for beaten in beats(found)[top]]
+    estimates = [estimate(getattr(cell.samples, kind), fpr) for cell in cells]
+    top = max(range(len(estimates)), key=lambda i: estimates[i][0])
+    return [not beaten for beaten in beats(estimates)[top]]
 
 
 def compare(
@@ -45,20 +45,22 @@ def compare(
     pairs = [pair for items in alike.values() for pair in combinations(items, 2)]
     if not pairs:
         raise UserError(f"the results have no two {group}s on the same texts to compare")
-    found = {
+    estimates = {
         i.cell: estimate(i.cell.samples.gated if gated else i.cell.samples.raw, fpr) for i in chosen
     }
-    differences = [difference(found[a.cell], found[b.cell]) for a, b in pairs]
+    differences = [difference(estimates[a.cell], estimates[b.cell]) for a, b in pairs]
     adjusted = holm([d.p for d in differences])
     return [
         Comparison(*pair, d, p) for pair, d, p in zip(pairs, differences, adjusted, strict=True)
     ]
 
 
-def comparison_table(found: Sequence[Comparison], group: str, fpr: float, gated: bool) -> Table:
+def comparison_table(
+    comparisons: Sequence[Comparison], group: str, fpr: float, gated: bool
+) -> Table:
     other = "attack" if group == "detector" else "detector"
     rows = []
-    for c in found:
+    for c in comparisons:
         names = (
             c.first.dataset,
             getattr(c.first, other),
@@ -68,12 +70,12 @@ def comparison_table(found: Sequence[Comparison], group: str, fpr: float, gated:
         rows.append([*names, gap, f"{c.adjusted_p:.3f}", "yes" if c.adjusted_p < LEVEL else "no"])
     title = f"Differences in {'gated ' * gated}TPR at {percent(fpr)}% FPR, in points"
     notes = [
-        f"Intervals are 95% and paired by document. p has Holm's correction for {len(found)} "
+        f"Intervals are 95% and paired by document. p has Holm's correction for {len(comparisons)} "
         "comparisons."
     ]
-    if any(c.first.cell.metrics.get(f"unresolved_at_{percent(fpr)}") for c in found):
+    if any(c.first.cell.metrics.get(f"unresolved_at_{percent(fpr)}") for c in comparisons):
         notes.append("There are too few human texts to resolve this FPR.")
-    if group == "attack" and any(c.first.cell.summary.protocol == "matched" for c in found):
+    if group == "attack" and any(c.first.cell.summary.protocol == "matched" for c in comparisons):
         notes.append(
             "Under protocol=matched each attack sets its own lengths, so these differ too."
         )

@@ -52,7 +52,7 @@ def _examples(
     cuts = [threshold(item.cell.samples.raw.human, fpr) for item in items]
     names = tables[0]["id"].to_pylist()
     originals, rewrites = first.texts("original"), first.texts("attacked")
-    found = []
+    examples = []
     for at in (
         [i for i, name in enumerate(names) if name in ids] if ids else range(min(count, len(names)))
     ):
@@ -61,8 +61,10 @@ def _examples(
             (item.detector, cut, row["original_score"], row["score"])
             for item, cut, row in zip(items, cuts, rows, strict=True)
         ]
-        found.append({**rows[0], "sides": changes(originals[at], rewrites[at]), "scores": scores})
-    return found
+        examples.append(
+            {**rows[0], "sides": changes(originals[at], rewrites[at]), "scores": scores}
+        )
+    return examples
 
 
 def examples_page(

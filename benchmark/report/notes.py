@@ -84,10 +84,10 @@ def model_notes(items: Sequence[Labelled]) -> Iterator[str]:
 
 def notes(cells: Sequence[Cell]) -> list[str]:
     items = label(cells)
-    found = [
+    lines = [
         note
         for name in dict.fromkeys(item.dataset for item in items)
         for note in _dataset(name, [item for item in items if item.dataset == name])
     ]
-    found += [note for item in items for note in _cell(item)]
-    return list(dict.fromkeys([*found, *model_notes(items)]))
+    lines += [note for item in items for note in _cell(item)]
+    return list(dict.fromkeys([*lines, *model_notes(items)]))

@@ -75,22 +75,22 @@ def write_sheet(cells: Sequence[Cell], path: Path, count: int = 100) -> None:
 
 
 def _sheet(path: Path, known: set[str]) -> dict[str, float]:
-    found, fits = {}, {"item", "rating"}.issubset
+    ratings, fits = {}, {"item", "rating"}.issubset
     for where, row in records.read(path, fits):
         if "item" not in row:
             raise UserError("it needs the columns `item` and `rating`")
         item, rating = records.key(row["item"]), records.key(row.get("rating", ""))
         if item not in known:
             raise UserError(f"{where} has the item {item!r}, which these results lack")
-        if item in found:
+        if item in ratings:
             raise UserError(f"{where} rates {item} again; give each rater a sheet")
         if rating and rating.removesuffix(".0") not in ("1", "2", "3", "4", "5"):
             raise UserError(f"{where} has the rating {rating!r}; give 1 to 5, or nothing")
         if rating:
-            found[item] = float(rating)
-    if not found:
+            ratings[item] = float(rating)
+    if not ratings:
         raise UserError("it has no rating")
-    return found
+    return ratings
 
 
 def read(cells: Sequence[Cell], sheets: Sequence[Path]) -> dict[Group, Rated]:

@@ -131,15 +131,15 @@ def _quality(grid: Grid) -> Table:
         "Consistency": ("consistency", number(".2f")),
         "s/text": ("seconds_per_text", number(".2f")),
     }
-    found = {
+    qualities = {
         key: _first(row).quality for key, row in grid.items() if not _first(row).attack.baseline
     }
     for optional in "Queries", "Fluency", "Consistency":
-        if not any(getattr(quality, columns[optional][0]) for quality in found.values()):
+        if not any(getattr(quality, columns[optional][0]) for quality in qualities.values()):
             del columns[optional]
     rows = [
         [*key, *(show(getattr(quality, name)) for name, show in columns.values())]
-        for key, quality in found.items()
+        for key, quality in qualities.items()
     ]
     note = (
         "Sim is the share that keeps the meaning. Length (a ratio) and perplexity, after and "
@@ -152,9 +152,9 @@ def _quality(grid: Grid) -> Table:
 
 def tables(cells: Sequence[Cell]) -> list[Table]:
     grid = _grid(label(cells))
-    found = [table for fpr in fprs(cells) for table in _rate_tables(grid, cells, fpr)]
-    found += [_wide("AUROC, in %, with 95% intervals", grid, "auroc"), _quality(grid)]
-    return [table for table in found if table.rows]
+    shown = [table for fpr in fprs(cells) for table in _rate_tables(grid, cells, fpr)]
+    shown += [_wide("AUROC, in %, with 95% intervals", grid, "auroc"), _quality(grid)]
+    return [table for table in shown if table.rows]
 
 
 def _long(title: str, header: list[str], rows: list[list[str]], notes: Sequence[str] = ()) -> Table:
@@ -195,12 +195,14 @@ def domain_table(cells: Sequence[Cell], fpr: float) -> Table:
 def held_out_table(cells: Sequence[Cell], fpr: float, fraction: float) -> Table:
     rows = []
     for item in label(cells):
-        found = held_out(item.cell.samples, fpr, fraction)
+        figures = held_out(item.cell.samples, fpr, fraction)
         rates = [
-            "unresolved" if found["unresolved"] else "".join(_rate(*found[n]))
+            "unresolved" if figures["unresolved"] else "".join(_rate(*figures[n]))
             for n in ("fpr", "tpr", "tpr_gated")
         ]
-        rows.append([item.dataset, item.attack, item.detector, str(found["n_calibration"]), *rates])
+        rows.append(
+            [item.dataset, item.attack, item.detector, str(figures["n_calibration"]), *rates]
+        )
     title = (
         f"A {percent(fpr)}% threshold from held-out human texts, tested on the other documents, "
         "in %"

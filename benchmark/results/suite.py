@@ -82,11 +82,11 @@ class Suite:
 
     def ids(self, attacks: Sequence[str] = ()) -> set[str]:
         """The texts that a detector must score for these attacks, or for all."""
-        found: set[str] = set()
+        keys: set[str] = set()
         for frozen in (self.data["trials"][i] for i in self._positions(attacks)):
             lists = (self.data["lists"][frozen[label]] for label in ("human", "machine"))
-            found.update(row[0] for row in chain(*lists, frozen["rewrites"]))
-        return found
+            keys.update(row[0] for row in chain(*lists, frozen["rewrites"]))
+        return keys
 
     def _positions(self, attacks: Sequence[str]) -> list[int]:
         names = [summary.attack.name for summary in self.summaries]
@@ -180,8 +180,8 @@ def freeze(
     lists: dict[str, Any] = {}
 
     def listed(rows: Iterable[Row]) -> str:
-        found = [[text_id(row.text), *_row(row, _ROW)] for row in rows]
-        lists[key := digest(found)[:16]] = found
+        columns = [[text_id(row.text), *_row(row, _ROW)] for row in rows]
+        lists[key := digest(columns)[:16]] = columns
         return key
 
     frozen = [

@@ -12,7 +12,7 @@ experiment:
   views: [tpr, transfer]
   transfer_to: sotu
   runs:
-    # Each one's settings are those that tests/defence_settings.py chooses from the other two.
+    # Each one's settings are those that scripts/defence_settings.py chooses from the other two.
     xsum:
       select: {dataset: [xsum], attack: [copa_published]}
       values:

@@ -19,12 +19,12 @@ class Crops:
     tokens: int
 
     def __call__(self, texts: Sequence[str], rt: Runtime) -> list[list[str]]:
-        found = []
+        packed = []
         for states in rt.encode(self.model, texts, layer=self.layer):
             crops = states.tensor_split(max(1, round(len(states) / self.tokens)))
             means = (crop.mean(0).numpy().astype("<f2") for crop in crops)
-            found.append([base64.b64encode(mean.tobytes()).decode() for mean in means])
-        return found
+            packed.append([base64.b64encode(mean.tobytes()).decode() for mean in means])
+        return packed
 
 
 def unpack(crops: Sequence[str]) -> NDArray[np.float64]:

@@ -195,7 +195,7 @@ def _size(parameters: dict[str, int]) -> int:
     """From the count of each type, whose name, such as BF16, has its bits."""
     bits = {name: re.search(r"\d+", name) for name in parameters}
     return sum(
-        parameters[name] * int(found[0] if found else 8) // 8 for name, found in bits.items()
+        parameters[name] * int(match[0] if match else 8) // 8 for name, match in bits.items()
     )
 
 

@@ -227,15 +227,15 @@ def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
 
 def _pooled_head(folder: Path, name: str) -> nn.Linear:
     """The linear layer that a checkpoint such as Desklib's keeps beside its encoder."""
-    found = {}
+    weights = {}
     for shard in folder.glob("model*.safetensors"):
         with safe_open(shard, "pt") as file:
             for key in {"classifier.weight", "classifier.bias"}.intersection(file.keys()):
-                found[key.removeprefix("classifier.")] = file.get_tensor(key)
-    if len(found) != 2:
+                weights[key.removeprefix("classifier.")] = file.get_tensor(key)
+    if len(weights) != 2:
         raise ModelUnavailableError(f"{name} has no linear classifier for head=mean_pool")
-    head = nn.Linear(found["weight"].shape[1], found["weight"].shape[0])
-    head.load_state_dict(found)
+    head = nn.Linear(weights["weight"].shape[1], weights["weight"].shape[0])
+    head.load_state_dict(weights)
     return head
 
 

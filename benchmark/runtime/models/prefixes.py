@@ -33,12 +33,12 @@ def groups(rows: Sequence[Row], cost: int) -> list[tuple[int, list[int]]]:
         whole = (last - first) * links[at] - cost
         if whole > saved[first] and links[at] >= LEAST:
             saved[first], chosen[first] = whole, (last, links[at])
-    found, reached = [], -1
+    best, reached = [], -1
     for first, (last, shared) in sorted(chosen.items()):
         if first > reached:
-            found.append((shared, order[first : last + 1]))
+            best.append((shared, order[first : last + 1]))
             reached = last
-    return found
+    return best
 
 
 def repeated(prefix: Any, rows: int) -> Any:

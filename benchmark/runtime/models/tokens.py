@@ -59,10 +59,10 @@ class Tokens:
         return ids + self.tail
 
     def id(self, special: Special) -> int:
-        found = self.hf.convert_tokens_to_ids(special.token)
-        if found is None or self.hf.convert_ids_to_tokens(found) != special.token:
+        token = self.hf.convert_tokens_to_ids(special.token)
+        if token is None or self.hf.convert_ids_to_tokens(token) != special.token:
             raise UserError(f"the tokenizer of {self.name} has no token {special.token}")
-        return int(found)
+        return int(token)
 
     def text(self, ids: Sequence[int], keep_special: bool = False) -> str:
         decoded = self.hf.decode(

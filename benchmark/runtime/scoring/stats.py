@@ -35,17 +35,17 @@ class Reader:
     def read(self) -> list[TokenStats]:
         """The statistics of each row. One with no token to predict has empty ones."""
         real = [i for i, row in enumerate(self.rows) if len(row) > 1]
-        found: dict[int, Columns] = {}
+        columns: dict[int, Columns] = {}
         types = {self.scorer.config.model_type, self.reference.config.model_type}
         if types <= _RESUMABLE and not any(reduction.draws for reduction in self.reductions):
             cost = 2 * self.batcher.overhead
             for shared, group in prefixes.groups([self.rows[i] for i in real], cost):
-                found |= self._read_group([real[i] for i in group], shared)
-        rest = [i for i in real if i not in found]
-        found |= self._read_from(0, rest, lambda _: (None, None))
+                columns |= self._read_group([real[i] for i in group], shared)
+        rest = [i for i in real if i not in columns]
+        columns |= self._read_from(0, rest, lambda _: (None, None))
         empty = torch.empty(0, _BASIC, dtype=torch.float64)
         none = [empty, *[empty[:, :0]] * len(self.reductions)]
-        return [self._stats(*found.get(i, none)) for i in range(len(self.rows))]
+        return [self._stats(*columns.get(i, none)) for i in range(len(self.rows))]
 
     def _stats(self, basic: Tensor, *extra: Tensor) -> TokenStats:
         logprob, rank, entropy, top, mean, variance = basic.unbind(1)
@@ -124,8 +124,8 @@ class Reader:
         square = product.mul_(z).sum(1) / (total if q is None else 1)
         variance = (square - mean.square()).clamp_min(0)
         logprob = z.gather(1, targets)[:, 0] + top
-        found = [torch.stack([logprob, rank, -(own + top), top, mean + top, variance], 1)]
+        columns = [torch.stack([logprob, rank, -(own + top), top, mean + top, variance], 1)]
         if self.reductions:
             logp, q = z + top[:, None], weights / total[:, None] if q is None else q
-            found += [f(logp, q, u) for f, u in zip(self.reductions, noise, strict=True)]
-        return found
+            columns += [f(logp, q, u) for f, u in zip(self.reductions, noise, strict=True)]
+        return columns
