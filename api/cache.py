@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..benchmark.config.compose import jobs
+from ..benchmark.config.compose import GROUPS, jobs
 from ..benchmark.config.settings import Settings
 from ..benchmark.errors import UserError
 from ..benchmark.report.labels import by_name
@@ -64,10 +64,15 @@ class CachedWork(list[Cached]):
 
 
 def _open(words: Sequence[str]) -> tuple[Cache, set[str]]:
-    """The cache that the overrides among the words choose, and the methods that the others name."""
-    bare = [w.removeprefix("detector=").removeprefix("attack=") for w in words]
-    (config,) = jobs([word for word in bare if "=" in word])
-    return Cache(Settings.of(config).cache), {w.rpartition(":")[2] for w in bare if "=" not in w}
+    """The cache that `cache_dir=` chooses, and the methods that the other words name."""
+    (config,) = jobs(folders := [word for word in words if word.startswith("cache_dir=")])
+    methods: set[str] = set()
+    for word in (word for word in words if word not in folders):
+        key, _, names = word.rpartition("=")
+        if key not in ("", *GROUPS):  # It might be taken for a filter, and all would be cleared.
+            raise UserError(f"the cache commands take methods' names and cache_dir=, not {word}")
+        methods |= {name.rpartition(":")[2] for name in names.strip("[]").split(",")}
+    return Cache(Settings.of(config).cache), methods
 
 
 def list_cache(*words: str) -> CachedWork:
@@ -86,7 +91,7 @@ def clear_cache(*words: str, replies: bool = False) -> CachedWork:
     tables = inventory.contents(cache)
     known = {name for table in tables for name in table.note.users}
     if methods and any(table.note.kind == UNKNOWN for table in tables):
-        log.warning("tables from an earlier release stay, but these methods will not use them")
+        log.warning("an earlier release's scores and rewrites by these will no longer be used")
     elif absent := methods - known:
         raise UserError(
             f"the cache has nothing of {min(absent)}; `detectbench cache list` shows what it has"

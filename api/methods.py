@@ -17,7 +17,7 @@ from ..benchmark.pipeline.fitting import fold_for
 from ..benchmark.pipeline.job import Job
 from ..benchmark.pipeline.prepare import prepare
 from ..benchmark.pipeline.scoring import fitted
-from ..benchmark.plugins import Saves
+from ..benchmark.plugins import Saves, provides
 from ..benchmark.plugins.calls import bar
 from ..benchmark.runtime.models import heap
 from ..benchmark.storage.files import writable, write_atomic
@@ -46,7 +46,7 @@ def train(out: str | Path, detector: Any, *overrides: str) -> str:
     job = job_of(detector, "detector", overrides)
     if not (fold := fold_for(job, method := job.detectors[0], (), bar)):
         raise UserError(f"{method.name} does not learn; try finetuned")
-    if not isinstance(ready := fitted(method, fold, job.rt, bar), Saves):
+    if not provides(ready := fitted(method, fold, job.rt, bar), Saves):
         raise UserError(f"{method.name} has no form to be saved in; try finetuned")
     return str(ready.save(folder))
 

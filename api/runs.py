@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -42,10 +43,9 @@ def run(
     `recompute` names methods whose cached work is cleared first.
     """
     inputs = UserInputs(data, detectors, attacks)
-    configs = inputs.configs(overrides, multirun)
-    if recompute:
-        _forget(inputs, configs, recompute)
-    return run_configs(inputs, configs, sweep_name(), progress)
+    return run_configs(
+        inputs, inputs.configs(overrides, multirun), sweep_name(), progress, recompute
+    )
 
 
 def plan(
@@ -75,19 +75,26 @@ def _forget(inputs: UserInputs, configs: Sequence[Config], names: Sequence[str])
         raise UserError(
             f"{min(unknown)} cannot be recomputed; the run has {', '.join(sorted(known))}"
         )
-    for folder in {Settings.of(config).cache for config in configs}:
+    for folder in {Settings.of(config).cache for config in configs if methods}:
         inventory.clear(Cache(folder), methods, replies=False)
 
 
 @heap.tuned()
 def run_configs(
-    inputs: UserInputs, configs: Sequence[Config], sweep: str, progress: bool = True
+    inputs: UserInputs,
+    configs: Sequence[Config],
+    sweep: str,
+    progress: bool = True,
+    recompute: Sequence[str] = (),
 ) -> Results:
     """`sweep` groups the jobs' runs in W&B."""
     tracker: Tracker = instantiate(configs[0], configs[0]["wandb"], "wandb", Tracker)
     tracker.check()
     runs = [experiment.runs(each) for each in configs]
-    outcomes = launch.run_all(inputs, [*chain(*runs)], calls.bar if progress else calls.silent)
+    ready = partial(_forget, inputs, configs, recompute)
+    outcomes = launch.run_all(
+        inputs, [*chain(*runs)], calls.bar if progress else calls.silent, ready
+    )
     cells = list({cell.id: cell for outcome in outcomes for cell in outcome.cells}.values())
     failures = list(dict.fromkeys(f for outcome in outcomes for f in outcome.failures))
     skipped = list(dict.fromkeys(skip for outcome in outcomes for skip in outcome.skipped))

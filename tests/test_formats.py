@@ -183,3 +183,19 @@ def test_an_old_cache_can_be_cleared_but_for_its_paid_replies(old, cli):
     assert [(c.kind, c.texts) for c in detectbench.list_cache("cache_dir=cache")] == [
         ("replies", 4)
     ]
+
+
+def test_old_replies_are_not_taken_for_one_methods_own(old, cli):
+    assert cli(*old[0], "--recompute", "raidar_a").status == 0
+    assert cli("cache", "clear", "raidar_a", "--replies", "cache_dir=cache").status == 0
+    assert "replies" in [each.kind for each in detectbench.list_cache("cache_dir=cache")]
+    assert cli("cache", "clear", "--replies", "cache_dir=cache").status == 0
+    assert detectbench.list_cache("cache_dir=cache") == []
+
+
+def test_a_rerun_of_a_plugin_from_another_folder_replaces_its_old_cell(old, cli, folder):
+    before = len(detectbench.load("results").cells)
+    (folder / "plugins").mkdir()
+    shutil.move("mine.py", "plugins")
+    assert cli(*(word.replace("mine.py", "plugins/mine.py") for word in old[1])).status == 0
+    assert len(detectbench.load("results").cells) == before

@@ -13,6 +13,7 @@ import pytest
 
 import detectbench
 from detectbench import Model
+from detectbench.benchmark.config.build import instantiate
 from detectbench.benchmark.runtime.identity import models
 from detectbench.benchmark.runtime.models import loading, pool
 from detectbench.benchmark.runtime.models.hub import Hub
@@ -34,6 +35,11 @@ DEPENDENCIES = {
     "package": (
         "from kit.outer import SCALE\ndef f(texts):\n    " + SIZES.format("SCALE"),
         "kit/inner",
+    ),
+    "importlib": (
+        "import importlib\nm = importlib.import_module('oth' + 'er')\ndef f(texts):\n    "
+        + SIZES.format("m.SCALE"),
+        "other",
     ),
     "re-export": (
         "import kit.scaled as m\nfrom kit.scaled import f\nSCALE = 1\nm.SCALE = SCALE",
@@ -103,6 +109,43 @@ def test_two_files_may_each_have_a_detector_of_one_name(folder):
     assert variants == ["detector.defined_in=a.py:f", "detector.defined_in=b.py:f"]
 
 
+def test_so_may_two_folders_and_two_modules(folder):
+    sys.path.append(str(folder))
+    for scale, name in enumerate(["first", "second"], 1):
+        (folder / name).mkdir()
+        (folder / name / "mine.py").write_text("def f(texts):\n    " + SIZES.format(scale))
+        scores(f"{name}/mine.py:f")
+        scores(importlib.import_module(f"{name}.mine").f)
+    assert len(detectbench.load("results").cells) == 4
+
+
+class Loose:
+    """Its members are named as optional ones are, and its annotations are not meant as checks."""
+
+    stream, replays, features, needs = False, 0, None, None
+
+    def __init__(self, cut: int | float = 1, words: list[str] = (), note: "any thing" = ""):  # noqa: F722
+        self.words = [*words] and words + words[:1] + ["!"]
+
+    def rewrite(self, texts, rt):
+        return [" ".join([text, *self.words]) for text in texts]
+
+    def fit(self, human, machine, rt):
+        return Delegating()
+
+
+class Delegating:
+    def __getattr__(self, name):
+        return {"score": lambda texts, rt: [*map(len, texts)], "save": str}.get(name)
+
+
+def test_an_optional_member_counts_by_its_value(bench, folder):
+    plugin = instantiate({}, {"cut": 0.5, "words": ["a"]}, "loose", Loose)
+    results = bench("folds=2", attacks=[plugin], detectors=[Loose])
+    assert next(results.rows("texts"))["text"].endswith(" a a !")
+    assert detectbench.train("out", Loose, "train_dataset=sotu") == "out"
+
+
 def test_a_module_that_is_older_than_its_file_stores_nothing(folder):
     def write(scale):
         (folder / "notebook_part.py").write_text("def f(texts):\n    " + SIZES.format(scale))
@@ -144,6 +187,10 @@ def test_one_method_can_be_recomputed(folder, cli):
     (folder / "weights").write_text("2")
     assert scores(opens_its_own_weights) == first
     assert scores(opens_its_own_weights, recompute=["opens_its_own_weights"]) == doubled(first)
+    cli("run", "attack=none", "detector=newlines")
+    words = "attack=none", "detector=newlines", "--recompute", "newlines", "--data", "missing.csv"
+    assert "no such file" in cli("run", *words).refusal()
+    assert detectbench.list_cache("newlines")  # A command with a mistake in it clears nothing.
     refusal = cli("run", "attack=none", "detector=newlines", "--recompute", "newline").refusal()
     assert "newline cannot be recomputed; the run has newlines, none" in refusal
 
@@ -210,5 +257,6 @@ def test_clearing_a_method_spares_all_that_others_use(bench, cli):
     }
     assert {("number", "rewrites"), ("detectgpt, npr", "step")} <= held()
     assert "has nothing of logrnak" in cli("cache", "clear", "logrnak").refusal()
+    assert "not seed=1" in cli("cache", "clear", "seed=1").refusal()
     assert cli("cache", "clear").status == 0
     assert cli("cache", "list").out == "No cached work.\n"

@@ -28,6 +28,7 @@ class Method:
     name: str
     plugin: Any
     about: Mapping[str, Any] = frozendict()
+    origin: str = ""  # The folder or module of a user's code, which tells namesakes apart.
 
     @property
     def baseline(self) -> bool:

@@ -24,7 +24,10 @@ def _methods(given: Plugins, group: str) -> list[Method]:
         if isinstance(thing, str):
             method = from_file(thing, group)
         else:
-            method = Method(getattr(thing, "__name__", type(thing).__name__), adapt(thing, group))
+            named = thing if hasattr(thing, "__name__") else type(thing)
+            own = str(getattr(named, "__module__", ""))
+            module = "" if own.startswith(("__main__", "detectbench.")) else own
+            method = Method(named.__name__, adapt(thing, group), origin=module)
         methods.append(replace(method, name=name or method.name))
     return methods
 

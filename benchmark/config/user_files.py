@@ -14,15 +14,18 @@ from ..runtime.identity import remember_file
 from ..storage.hashes import digest
 from .build import Method, adapt
 
+_latest: dict[Path, str] = {}  # The module that each file was last loaded as.
+
 
 def _load(path: Path) -> tuple[ModuleType, str]:
     """The file's module, as it and its imports are now, and the hash of their code."""
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # So that it can import its neighbours.
     invalidate_caches()
-    files = source.files("detectbench_plugin", path)
-    code, neighbours = source.code(files), {f: m for f, m in files.items() if f != path}
-    name = f"detectbench_plugin_{digest([str(path), path.read_bytes().hex(), code])}"
+    files = source.files(_latest.get(path, "detectbench_plugin"), path)
+    neighbours = {f: m for f, m in files.items() if f != path}
+    state = digest([str(path), path.read_bytes().hex(), source.code(files)])
+    name = _latest[path] = f"detectbench_plugin_{state}"
     if source.outdated(neighbours):
         for loaded in name, *neighbours.values():
             sys.modules.pop(loaded, None)
@@ -40,7 +43,7 @@ def _load(path: Path) -> tuple[ModuleType, str]:
         except BaseException:
             del sys.modules[name]
             raise
-    return sys.modules[name], code
+    return sys.modules[name], source.code(source.files(name, path))
 
 
 def from_file(spec: str, group: str) -> Method:
@@ -59,4 +62,9 @@ def from_file(spec: str, group: str) -> Method:
     plugin = adapt(thing := getattr(module, name), group)
     if getattr(thing, "__module__", None) != module.__name__:
         remember_file(plugin, code)
-    return Method(name, plugin, {"file": f"{path.name}:{name}"})
+    return Method(
+        name,
+        plugin,
+        {"file": f"{path.name}:{name}"},
+        "" if path.parent == Path.cwd() else str(Path(file).parent),
+    )

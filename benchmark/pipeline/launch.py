@@ -60,13 +60,19 @@ def refuse_secrets(overrides: Sequence[str]) -> None:
             )
 
 
-def run_all(inputs: UserInputs, configs: list[Config], progress: calls.Progress) -> list[Outcome]:
-    """An outcome per config. One job's failure does not stop the others."""
+def run_all(
+    inputs: UserInputs, configs: list[Config], progress: calls.Progress, ready: Callable[[], None]
+) -> list[Outcome]:
+    """An outcome per config. One job's failure does not stop the others.
+
+    `ready` is called once all that can be checked on this machine has been, before any work.
+    """
     words = [word for word in configs[0]["overrides"] if _OF_HYDRA.match(word)]
     workers = max(Settings.of(each).split for each in configs)
     if any(word.startswith("hydra/launcher=") for word in words):
         for each in configs:
             refuse_secrets(each["overrides"])
+        ready()
         launch: Launch = partial(_through_launcher, inputs, configs, words)
         done = _share_out(inputs, configs, launch, builds=True)
         if rest := [position for position in range(len(configs)) if position not in done]:
@@ -74,6 +80,7 @@ def run_all(inputs: UserInputs, configs: list[Config], progress: calls.Progress)
     else:
         # Every job is built first, so that a mistake in the last does not come after hours of work.
         jobs = {position: _job(inputs, each) for position, each in enumerate(configs)}
+        ready()
         launch = partial(_in_processes, inputs, configs, workers)
         done = _share_out(inputs, configs, launch) if workers > 1 else {}
         for position in [position for position in jobs if position not in done]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..config.build import Method
 from ..data.dataset import Dataset
-from ..plugins import Replays, Rewrite, calls
+from ..plugins import Replays, Rewrite, calls, provides
 from ..quality.gate import Quality
 from ..results.trial import Trial
 from ..runtime import Runtime
@@ -14,7 +14,7 @@ from .job import Job
 
 
 def applies(attack: Method, dataset: Dataset) -> bool:
-    replays = isinstance(attack.plugin, Replays)
+    replays = provides(attack.plugin, Replays)
     return not replays or all(row.published is not None for row in dataset.machine)
 
 
@@ -32,7 +32,7 @@ class Rewriting:
 
     def table(self, rt: Runtime) -> CacheTable | None:
         """Rewrites that the dataset holds already take no room in the cache, and have none."""
-        if self.attack.baseline or isinstance(self.attack.plugin, Replays):
+        if self.attack.baseline or provides(self.attack.plugin, Replays):
             return None
         with rt.cache.used_by(self.attack.name):
             return rt.table("rewrites", self.attack.plugin, own=True)

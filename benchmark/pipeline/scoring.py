@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..config.build import Method
-from ..plugins import Detector, HasFeatures, calls, fit, learns, needs
+from ..plugins import Detector, HasFeatures, calls, fit, learns, needs, provides
 from ..plugins.calls import Progress, Scored
 from ..results.trial import Trial
 from ..runtime import Runtime
@@ -48,7 +48,7 @@ def fitted(detector: Method, fold: Fold, rt: Runtime, progress: Progress) -> Det
     """The fold's detector. It is kept while its family runs, since attacks share folds."""
     if (key := ("fitted", detector.name, *fold.key)) not in rt.scratch:
         with rt.cache.used_by(detector.name):
-            if isinstance(plugin := detector.plugin, HasFeatures):
+            if provides(plugin := detector.plugin, HasFeatures):
                 calls.step(
                     plugin.features, [*fold.human, *fold.machine], rt, progress, detector.name
                 )
@@ -93,7 +93,7 @@ def sweep(
         with outcome.guard(f"detector {detector.name}"), rt.cache.used_by(detector.name):
             if not learns(detector.plugin):
                 todo[detector.name] = set(table_of(detector, rt).missing(texts))
-            elif isinstance(detector.plugin, HasFeatures):
+            elif provides(detector.plugin, HasFeatures):
                 todo[detector.name] = set(rt.table("step", detector.plugin.features).missing(texts))
     detectors = [detector for detector in family if todo.get(detector.name)]
     pending = [text for text in texts if any(text in each for each in todo.values())]

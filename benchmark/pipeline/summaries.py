@@ -15,7 +15,7 @@ from ..config.build import Method
 from ..data.surface import shortcuts
 from ..metrics.measures import codes
 from ..metrics.rates import proportion
-from ..plugins import Queries, learns
+from ..plugins import Queries, learns, provides
 from ..results.cell import Cell
 from ..results.summary import (
     DatasetSummary,
@@ -28,7 +28,7 @@ from ..results.summary import (
 from ..results.trial import Trial, dataset_fingerprint
 from ..runtime import Runtime
 from ..runtime.identity import models, parts
-from ..storage.keys import DEFINED_IN, flat, mark
+from ..storage.keys import DEFINED_IN, ORIGIN, flat, mark
 from ..storage.privacy import safe_override
 from .job import Job
 
@@ -42,17 +42,18 @@ def of_method(method: Method, rt: Runtime) -> MethodSummary:
     def settings(plugin: object) -> dict[str, Any]:
         return flat(rt.identity.describe(plugin))
 
-    wrapped, file = list(parts(method.plugin)), method.about.get("file")
+    wrapped = list(parts(method.plugin))
+    place = {DEFINED_IN: method.about.get("file"), ORIGIN: method.origin}
     return MethodSummary(
         method.name,
-        settings(method.plugin) | ({DEFINED_IN: file} if file else {}),
+        settings(method.plugin) | {key: value for key, value in place.items() if value},
         {
             ref.name: str(ref.revision)
             for ref in (rt.models.resolve(m) for m, _ in models(method.plugin))
         },
         dict(method.about),
         [mark(settings(part)) for part in wrapped],
-        [mark(settings(part.target)) for part in wrapped if isinstance(part, Queries)],
+        [mark(settings(part.target)) for part in wrapped if provides(part, Queries)],
     )
 
 

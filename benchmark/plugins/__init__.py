@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Protocol, runtime_checkable
+from typing import Annotated, Any, Protocol, TypeGuard
 
 from ..runtime import Pass, Runtime
 from ..runtime import Step as Step
@@ -62,57 +62,55 @@ class Similarity(Protocol):
     def compare(self, pairs: Sequence[tuple[str, str]], rt: Runtime) -> list[float]: ...
 
 
-@runtime_checkable
 class SharesPasses(Protocol):
     """A detector that says which token statistics it will ask for, so that one pass serves all."""
 
     needs: Sequence[Pass]
 
 
-@runtime_checkable
 class HasFeatures(Protocol):
     """A detector that learns from a step, which is run once per text before any fold is fitted."""
 
     features: Step[Any]
 
 
-@runtime_checkable
 class Saves(Protocol):
     """A fitted detector that can be saved. It returns the overrides that run what it saved."""
 
     def save(self, folder: Path) -> str: ...
 
 
-@runtime_checkable
 class Streams(Protocol):
     """An attack that yields `(position, rewrite)` in any order, so each is saved as it finishes."""
 
     def stream(self, texts: Sequence[str], rt: Runtime) -> Iterator[tuple[int, str | Rewrite]]: ...
 
 
-@runtime_checkable
 class StartsLarge(Protocol):
     """An attack that works best on many texts at once, and so is given that many from the start."""
 
     first_chunk: int
 
 
-@runtime_checkable
 class Queries(Protocol):
     """An attack that is guided by a detector. Results mark that detector as queried."""
 
     target: Detector
 
 
-@runtime_checkable
 class Replays(Protocol):
     """An attack that stands for the rewrites that came with the data."""
 
     replays: bool
 
 
+def provides[T](plugin: object, protocol: type[T]) -> TypeGuard[T]:
+    """Whether a plugin has an optional protocol's member. One that is None or false is absent."""
+    return all(getattr(plugin, name, None) for name in vars(protocol)["__protocol_attrs__"])
+
+
 def needs(detector: object) -> tuple[Pass, ...]:
-    return tuple(detector.needs) if isinstance(detector, SharesPasses) else ()
+    return tuple(detector.needs) if provides(detector, SharesPasses) else ()
 
 
 def learns(detector: object) -> bool:

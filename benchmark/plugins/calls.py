@@ -17,7 +17,7 @@ from ..runtime import Pass, Runtime, Step
 from ..storage.cache import CacheTable, Row
 from ..storage.hashes import text_key
 from ..text import excerpt
-from . import Attack, Detector, Rewrite, StartsLarge, Streams, Unscorable
+from . import Attack, Detector, Rewrite, StartsLarge, Streams, Unscorable, provides
 
 type Tick = Callable[[int], object]  # Takes each count of texts that are done.
 type Progress = Callable[[str, int], AbstractContextManager[Tick]]  # Takes a label and a total.
@@ -101,8 +101,8 @@ def rewrite(
     """An attack's rewrites, through the cache. A dry run gets a placeholder for each that lacks."""
 
     def compute(todo: list[str]) -> Iterator[dict[str, Row]]:
-        if not isinstance(attack, Streams):
-            first = attack.first_chunk if isinstance(attack, StartsLarge) else 2
+        if not provides(attack, Streams):
+            first = attack.first_chunk if provides(attack, StartsLarge) else 2
             for chunk in chunks(todo, rt, progress(label, len(todo)), first):
                 rows = rt.meter.measure(lambda texts: attack.rewrite(texts, rt), chunk)
                 yield {text: _rewrite_row(text, row[0], row[2]) for text, row in rows.items()}

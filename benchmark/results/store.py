@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import UserError, first_line
+from ..storage import migrate
 from ..storage.files import write_atomic
 from ..storage.hashes import fingerprint
 from .cell import Cell
@@ -29,7 +30,8 @@ def dump(summary: Summary) -> bytes:
     return json.dumps({"format": FORMAT, **plain(summary)}, indent=1, allow_nan=False).encode()
 
 
-def _summary(path: Path) -> Summary:
+def _read(path: Path) -> tuple[Summary, int]:
+    """A cell's summary, and the format that it was stored in."""
     try:
         data = json.loads(path.read_bytes())
         if data["format"] not in range(1, FORMAT + 1):
@@ -37,11 +39,21 @@ def _summary(path: Path) -> Summary:
                 f"{path} has format {data['format']}, which this release cannot read; "
                 "upgrade detectbench"
             )
-        return parse(data, Summary, data["format"])
+        return parse(data, Summary, data["format"]), data["format"]
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise UserError(
             f"{path} is not a result ({first_line(error)}); delete it, and run its command again"
         ) from error
+
+
+def _replaces(new: Summary, old: Summary) -> bool:
+    texts = [(s.detector.name, s.attack.name, s.dataset.name, s.protocol) for s in (new, old)]
+    return (
+        texts[0] == texts[1]
+        and (new.dataset.settings, new.run) == (old.dataset.settings, old.run)
+        and migrate.replaces(new.attack.settings, old.attack.settings)
+        and migrate.replaces(new.detector.settings, old.detector.settings)
+    )
 
 
 def _place(summary: Summary) -> list[object]:
@@ -92,7 +104,12 @@ class Store:
     def load(self) -> list[Cell]:
         """Of two files that hold one cell, the later counts."""
         paths = sorted((self.folder / "cells").glob("*.json"), key=lambda p: p.stat().st_mtime_ns)
-        latest = {s.id: s for s in sorted(map(_summary, paths), key=lambda s: s.created)}
+        stored = sorted(map(_read, paths), key=lambda pair: pair[0].created)
+        new = [summary for summary, format in stored if format == FORMAT]
+        kept = (
+            s for s, format in stored if format == FORMAT or not any(_replaces(n, s) for n in new)
+        )
+        latest = {summary.id: summary for summary in kept}
         if not latest:
             raise UserError(f"{self.folder} holds no results; name the results_dir of a run")
         by_id = (latest[id] for id in sorted(latest))

@@ -40,18 +40,18 @@ def settings(plugin: object) -> dict[str, Any]:
     return dict(getattr(plugin, _SETTINGS, {}))
 
 
-def _hints(cls: Any) -> dict[str, Any]:
+def _hints(annotated: Any) -> dict[str, Any]:
+    with suppress(TypeError, SyntaxError):  # It is a built-in type, or its annotations are prose.
+        return get_type_hints(annotated, include_extras=True, **_FORWARD)
+    return {}
+
+
+hints: Callable[[Any], dict[str, Any]] = lru_cache(maxsize=256)(_hints)
+
+
+def _declared(cls: Any) -> dict[str, Any]:
     """The annotations of a class's fields, or else of its constructor's arguments too."""
-    if dataclasses.is_dataclass(cls):
-        return get_type_hints(cls, include_extras=True, **_FORWARD)
-    annotations: dict[str, Any] = {}
-    for annotated in cls.__init__, cls:
-        with suppress(TypeError):  # A built-in type, such as that of functions, has none.
-            annotations |= get_type_hints(annotated, include_extras=True, **_FORWARD)
-    return annotations
-
-
-hints: Callable[[type], dict[str, Any]] = lru_cache(maxsize=256)(_hints)
+    return hints(cls) if dataclasses.is_dataclass(cls) else hints(cls.__init__) | hints(cls)
 
 
 def _inside(hint: Any, aliases: tuple[Any, ...] = ()) -> Iterator[Any]:
@@ -69,7 +69,7 @@ def _roles(plugin: object) -> dict[str, tuple[str, Role]]:
     values = settings(plugin)
     return {
         name: (value, role)
-        for name, hint in hints(type(plugin)).items()
+        for name, hint in _declared(type(plugin)).items()
         for role in _inside(hint)
         if isinstance(role, Role)
         if isinstance(value := values.get(name, getattr(plugin, name, None)), str)
@@ -159,7 +159,7 @@ class Identity:
     def _files(plugin: object) -> Iterator[Path]:
         """The paths in a plugin's settings, and in its fields of type `Path`."""
         yield from _paths(settings(plugin))
-        for name, hint in hints(type(plugin)).items():
+        for name, hint in _declared(type(plugin)).items():
             if Path in _inside(hint) and isinstance(
                 value := getattr(plugin, name, None), str | Path
             ):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+from types import FunctionType, ModuleType
 
 from ..storage.hashes import digest
 
@@ -37,6 +38,24 @@ def _parse(text: bytes) -> tuple[str, list[str]]:
     return digest(ast.unparse(tree)), names
 
 
+def _installed(path: Path) -> bool:
+    return not _LIBRARIES.isdisjoint(path.parts) or path.is_relative_to(
+        sysconfig.get_path("stdlib")
+    )
+
+
+def _held(module: str) -> Iterator[tuple[str, Path]]:
+    """The user's modules behind a loaded module's globals, which `importlib` may have brought."""
+    for value in list(getattr(sys.modules.get(module), "__dict__", {}).values()):
+        owner = (
+            sys.modules.get(value.__module__) if isinstance(value, type | FunctionType) else value
+        )
+        if type(owner) is ModuleType and owner.__name__.partition(".")[0] != "detectbench":
+            path = Path(vars(owner).get("__file__") or "")
+            if path.suffix == ".py" and not _installed(path) and path.is_file():
+                yield owner.__name__, path
+
+
 def _locate(name: str, own: str) -> Iterator[tuple[str, Path]]:
     """The modules that importing a name runs, without running any. Libraries are left out."""
     module, *rest = name.split(".")
@@ -44,10 +63,7 @@ def _locate(name: str, own: str) -> Iterator[tuple[str, Path]]:
         return
     files = [Path(spec.origin)] if spec.origin else []
     folders = [*map(Path, spec.submodule_search_locations or ())]
-    installed = any(
-        _LIBRARIES.intersection(path.parts) or path.is_relative_to(sysconfig.get_path("stdlib"))
-        for path in (*files, *folders)
-    )
+    installed = any(map(_installed, (*files, *folders)))
     for part in [*rest, ""] if module == own or not installed else ():
         yield from ((module, file) for file in files if file.suffix == ".py" and file.is_file())
         module, folders = f"{module}.{part}", [folder / part for folder in folders]
@@ -59,12 +75,14 @@ def files(module: str, path: Path) -> dict[Path, str]:
     modules, queue = {path: module}, [path]
     for file in queue:
         package = modules[file] if file.stem == "__init__" else modules[file].rpartition(".")[0]
+        places = list(_held(modules[file]))
         for name in _parse(file.read_bytes())[1]:
             with suppress(ImportError, ValueError):  # It names nothing that can be found.
-                for other, place in _locate(resolve_name(name, package), module.partition(".")[0]):
-                    if place not in modules:
-                        modules[place] = other
-                        queue.append(place)
+                places += _locate(resolve_name(name, package), module.partition(".")[0])
+        for other, place in places:
+            if place not in modules:
+                modules[place] = other
+                queue.append(place)
     return modules
 
 

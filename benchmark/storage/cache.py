@@ -169,6 +169,8 @@ class Cache:
 
     def sign(self, note: Note, folder: Path | None, own: bool = False) -> None:
         """Add the method in hand to a note, and to its copy on disk."""
+        if note.kind == REPLIES and folder and folder.exists() and not Note.read(folder):
+            note.users.append("?")  # Who else paid for these is unknown, so no name clears them.
         note.users += self._users
         note.owners += self._users * own
         if folder and folder.exists() and not self.dry:

@@ -17,6 +17,7 @@ BASES = "<bases>"  # The ids and versions of the built-in classes that a user's 
 INPUTS = "<inputs>"  # Hashes of the other files and models that it depends on.
 VOLATILE = "<volatile>"  # A table with this anywhere in its key is not kept on disk.
 DEFINED_IN = "defined_in"  # The setting under which a result has a user's `FILE.py:NAME`.
+ORIGIN = "defined_at"  # That of its folder, if not the current one, or else of its module.
 VERSIONS: dict[type, dict[str, Any]] = {}
 
 

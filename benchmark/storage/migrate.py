@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .hashes import digest
-from .keys import BASES, DEFINED_IN, SOURCE, mark
+from .keys import BASES, DEFINED_IN, ORIGIN, SOURCE, mark
 
 type Data = dict[str, Any]
 
@@ -100,6 +100,18 @@ def method(old: Data) -> Data:
         "parts": [*old["parts"], *marks.values()],
         "targets": [*old.get("targets", ()), *targets],
     }
+
+
+def replaces(new: Data, old: Data) -> bool:
+    """Whether a method's settings are an old cell's, but for what format 1 did not record.
+
+    That is where a user's code is, and the commit and dtype of a model that went unnoticed.
+    """
+    added = new.keys() - old.keys()
+    return all(key.endswith((ORIGIN, "_commit", "_dtype")) for key in added) and all(
+        new.get(key, ...) == (str(value).partition("@")[0] if f"{key}_commit" in added else value)
+        for key, value in old.items()
+    )
 
 
 def summary(old: Data) -> Data:
