@@ -14,12 +14,13 @@ from ..benchmark.config.settings import Settings
 from ..benchmark.errors import UserError
 from ..benchmark.pipeline import launch
 from ..benchmark.pipeline.plan import Plan
-from ..benchmark.pipeline.prepare import assemble
+from ..benchmark.pipeline.prepare import assemble, checked
 from ..benchmark.plugins import calls
 from ..benchmark.report.tracking import Tracker
 from ..benchmark.runtime.models import heap
 from ..benchmark.storage import inventory
 from ..benchmark.storage.cache import Cache
+from ..benchmark.storage.files import writable
 from ..benchmark.storage.privacy import without_paths
 from ..experiments import experiment
 from ..experiments.report import write_report
@@ -37,9 +38,11 @@ def run(
 ) -> Results:
     """Run every attack against every detector, and store the results in `results_dir`.
 
-    `overrides` are as on the command line. `data` is a file's path, a dictionary of columns, a
-    data frame or a `datasets.Dataset`. It, `detectors` and `attacks` each replace their group's
-    default. A method that raises is listed in `failures`, and the other cells still run.
+    `overrides` are as on the command line. `data` is a path, a list of paths, a dictionary of
+    columns, a data frame or a `datasets.Dataset`. It, `detectors` and `attacks` each replace
+    their group's default.
+
+    A method that raises is listed in `failures`, and the other cells still run.
     `recompute` names methods whose cached work is cleared first.
     """
     inputs = UserInputs(data, detectors, attacks)
@@ -58,7 +61,9 @@ def plan(
     """What `run` would do: its cells, how much of each is cached, and its models' sizes."""
     inputs = UserInputs(data, detectors, attacks)
     configs = [each for c in inputs.configs(overrides, multirun) for each in experiment.runs(c)]
-    return Plan.of([assemble(each, inputs, dry=True) for each in configs])
+    for each in configs:
+        writable(Settings.of(each).results, "results_dir")
+    return Plan.of([checked(assemble(each, inputs, dry=True)) for each in configs])
 
 
 def sweep_name() -> str:

@@ -9,6 +9,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from ..benchmark import crashes
 from ..benchmark.errors import UserError
 from .arguments import parser
 from .commands import COMMANDS, refuse, run
@@ -37,6 +38,8 @@ def _skip_last_collection() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Tables and CSV are the same in every locale.
         sys.stdout.reconfigure(encoding="utf-8", newline="")
+    if argv is None and sys.argv[1:2] in (["run"], ["check"]):
+        crashes.supervise()
     gc.set_threshold(20_000)  # Imports and results make many objects and little garbage.
     atexit.register(_skip_last_collection)
     handler = logging.StreamHandler()
@@ -45,7 +48,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     handler.addFilter(lambda record: said.setdefault(record.getMessage(), record) is record)
     logging.getLogger("detectbench").handlers = [handler]
     # A scheduler's SIGTERM unwinds as Ctrl-C does, so that finished work is committed.
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop = crashes.stop_once()
+    handled = [s for s in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(s) != signal.SIG_IGN]
+    before = {sent: signal.signal(sent, stop) for sent in handled}
     try:
         status = _dispatch(argv)
         sys.stdout.flush()
@@ -58,5 +63,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for sent, previous in before.items():
+            signal.signal(sent, previous)
     return status

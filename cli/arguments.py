@@ -50,7 +50,21 @@ overrides:
 `detectbench run --cfg job` prints every setting, and Hydra's other flags pass through too."""
 
 
+class _Once(argparse.Action):
+    """argparse would let a second value replace the first without a word."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: Any = None) -> None:
+        if flag in (given := vars(namespace).setdefault("_given", set())) and flag:
+            parser.error(f"{flag} is given twice, and takes one value")
+        given.add(flag)
+        setattr(namespace, self.dest, values)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.register("action", None, _Once)
+
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message}; see `{self.prog} --help`")
 
@@ -79,13 +93,16 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument(
         "-m", "--multirun", action="store_true", help="sweep over comma-separated values"
     )
+    repeated = partial(run.add_argument, action="append", default=[])
     run.add_argument(
-        "--data", metavar="FILE", help="your texts: a table, JSON, or a folder of text files"
+        "--data",
+        metavar="FILE",
+        action="append",
+        help="your texts: a table, JSON, or a folder of text files",
     )
     run.add_argument(
         "--dry-run", action="store_true", help="list the cells, what is cached, and the models"
     )
-    repeated = partial(run.add_argument, action="append", default=[])
     repeated("--recompute", metavar="NAME", help="clear this method's cached work first")
     run.add_argument("--config-dir", "-cd", metavar="DIR", help="a folder with more options")
     for group in "detector", "attack":
@@ -158,7 +175,7 @@ def _add_sharing(command: Callable[[str], argparse.ArgumentParser]) -> None:
     freeze = command("freeze")
     freeze.add_argument("out", metavar="NAME.suite.json")
     freeze.add_argument("overrides", nargs="*", metavar="OVERRIDE")
-    freeze.add_argument("--data", metavar="FILE")
+    freeze.add_argument("--data", metavar="FILE", action="append")
     freeze.add_argument("--lean", action="store_true", help="store no text that can be rebuilt")
     freeze.add_argument("--attack", metavar="FILE.py:NAME", action="append", default=[])
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..benchmark.metrics.intervals import beats, estimate, interval
 from ..benchmark.metrics.measures import percent
-from ..benchmark.metrics.rates import Floats, humans_needed, rates
+from ..benchmark.metrics.rates import Floats, rates
 from ..benchmark.report.labels import Labelled, label
 from ..benchmark.results.cell import Cell
 from ..benchmark.results.summary import SuiteSummary
@@ -89,7 +89,7 @@ class Board:
         return met | unmet - {item.cell.name("attack") for item in self.items}
 
     def resolves(self, fpr: float) -> bool:
-        return all(i.cell.summary.dataset.n_human >= humans_needed(fpr) for i in self.items)
+        return all(item.cell.samples.resolves(fpr) for item in self.items)
 
     def standings(self, fpr: float, kind: str = "gated") -> list[Standing]:
         """A rank is one more than the number of detectors that are surely better."""

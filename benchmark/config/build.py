@@ -29,6 +29,7 @@ class Method:
     plugin: Any
     about: Mapping[str, Any] = frozendict()
     origin: str = ""  # The folder or module of a user's code, which tells namesakes apart.
+    folder: Path | None = None  # Where the neighbours of a user's file are.
 
     @property
     def baseline(self) -> bool:

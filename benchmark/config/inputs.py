@@ -60,13 +60,13 @@ class UserInputs:
     def configs(self, overrides: Sequence[str], multirun: bool = False) -> list[Config]:
         return jobs([*self.overrides(overrides), *overrides], multirun)
 
-    def source(self, config: Config) -> Method | None:
-        """What reads the caller's data, if there is any."""
-        if self._data is None:
-            return None
+    def sources(self, config: Config) -> list[Method]:
+        """What reads the caller's data: one file, a list of files, or what is in memory."""
+        if (data := self._data) is None:
+            return []
         # A path is set here, not as an override, so that no character in it means anything.
         file = instantiate(config, config["dataset"]["file"], "dataset.file")
-        on_disk = isinstance(self._data, str | Path)
-        return Method(
-            "data", replace(file, path=str(self._data)) if on_disk else InMemory(self._data, file)
-        )
+        paths = data if isinstance(data, list | tuple) and data else [data]
+        if all(isinstance(path, str | Path) for path in paths):
+            return [Method("data", replace(file, path=str(path))) for path in paths]
+        return [Method("data", InMemory(data, file))]

@@ -35,20 +35,29 @@ class CellScores:
 
     @classmethod
     def of(cls, table: Any) -> CellScores:
-        human = pc.equal(table["label"], "human").to_numpy()
+        """A machine text without a score is a miss. A human one is left out, as is a repeat."""
+        machine = pc.not_equal(table["label"], "human").to_numpy()
+        human = ~machine & pc.is_valid(table["score"]).to_numpy()
+        if "repeat" in table.column_names:
+            human &= ~table["repeat"].to_numpy()
+        if not human.any():
+            raise UserError("a result has no human text with a score, and so has no threshold")
         names, documents = codes(table["document"])
         score, original = (
             pc.fill_null(table[name], -np.inf).to_numpy() for name in ("score", "original_score")
         )
         gated = np.where(pc.is_null(table["invalid"]).to_numpy(), score, original)
-        raw = Sample(score[human], score[~human], documents[human], documents[~human], len(names))
+        raw = Sample(score[human], score[machine], documents[human], documents[machine], len(names))
         domains, domain = codes(table["domain"])
         return cls(
             raw,
-            replace(raw, machine=gated[~human]),
-            replace(raw, machine=original[~human]),
-            {name: (domain[human] == i, domain[~human] == i) for i, name in enumerate(domains)},
+            replace(raw, machine=gated[machine]),
+            replace(raw, machine=original[machine]),
+            {name: (domain[human] == i, domain[machine] == i) for i, name in enumerate(domains)},
         )
+
+    def resolves(self, fpr: float) -> bool:
+        return len(self.raw.human) >= humans_needed(fpr)
 
 
 def _with_interval(name: str, value: float, draws: Floats) -> dict[str, float]:
@@ -72,7 +81,7 @@ def measure(samples: CellScores, fprs: Sequence[float]) -> dict[str, Any]:
             same = np.array_equal(sample.machine, samples.raw.machine)
             metrics |= _with_interval(f"{name}_{at}", *(raw if same else estimate(sample, fpr)))
         metrics[f"fpr_{at}"] = rates(samples.raw, fpr)[1]
-        metrics[f"unresolved_{at}"] = len(samples.raw.human) < humans_needed(fpr)
+        metrics[f"unresolved_{at}"] = not samples.resolves(fpr)
         if len(samples.domains) > 1:
             metrics |= _per_domain(samples, fpr, at)
     return metrics
@@ -81,28 +90,32 @@ def measure(samples: CellScores, fprs: Sequence[float]) -> dict[str, Any]:
 def _per_domain(samples: CellScores, fpr: float, at: str) -> dict[str, Any]:
     """TPR with a threshold for each domain, pooled over texts as in RAID.
 
-    A domain with no human text has no threshold, and then there is no pooled figure.
+    A domain that lacks either class is listed, but has no TPR and is left out of the pooled one.
     """
-    domains = {name: masks for name, masks in samples.domains.items() if masks[1].any()}
-    if not all(human.any() for human, _ in domains.values()):
-        return {}
-    metrics: dict[str, Any] = {}
-    weights = [machine.mean() for _, machine in domains.values()]
-    each: dict[str, dict[str, Any]] = {name: {} for name in domains}
-    for name, sample in ("tpr", samples.raw), ("tpr_gated", samples.gated):
+    rows: dict[str, dict[str, Any]] = {}
+    flagged = samples.raw.human > threshold(samples.raw.human, fpr)
+    for name, (human, machine) in samples.domains.items():
+        count = int(human.sum())
+        rows[name] = {"n_human": count, "n_machine": int(machine.sum())}
+        rows[name]["unresolved"] = count < humans_needed(fpr)
+        rows[name] |= {"fpr_shared": float(flagged[human].mean())} if count else {}
+    domains = {name: masks for name, masks in samples.domains.items() if all(map(np.any, masks))}
+    unresolved = not domains or any(rows[name]["unresolved"] for name in domains)
+    pooled: dict[str, Any] = {}
+    for metric, sample in (("tpr", samples.raw), ("tpr_gated", samples.gated)) if domains else ():
         parts = [estimate(sample.where(*masks), fpr) for masks in domains.values()]
-        pooled = [sum(w * part[i] for w, part in zip(weights, parts, strict=True)) for i in (0, 1)]
-        metrics |= _with_interval(f"{name}_by_domain_{at}", float(pooled[0]), np.asarray(pooled[1]))
-        for domain, part in zip(domains, parts, strict=True):
-            each[domain] |= _with_interval(name, *part)
-    for domain, masks in domains.items():
-        humans = int(masks[0].sum())
-        achieved = rates(samples.raw.where(*masks), fpr)[1]
-        unresolved = humans < humans_needed(fpr)
-        each[domain] |= {"fpr": achieved, "n_human": humans, "unresolved": unresolved}
-    humans_by_domain = [row["n_human"] for row in each.values()]
-    achieved = float(np.average([row["fpr"] for row in each.values()], weights=humans_by_domain))
-    return metrics | {f"fpr_by_domain_{at}": achieved, f"domains_{at}": each}
+        for name, part in zip(domains, parts, strict=True):
+            rows[name] |= _with_interval(metric, *part)
+        weights = [rows[name]["n_machine"] for name in domains]
+        value, draws = (np.average(side, 0, weights) for side in zip(*parts, strict=True))
+        pooled |= _with_interval(f"{metric}_by_domain_{at}", float(value), draws)
+    for name, masks in domains.items():
+        rows[name]["fpr"] = rates(samples.raw.where(*masks), fpr)[1]
+    if not unresolved:
+        achieved = [[rows[name][key] for name in domains] for key in ("fpr", "n_human")]
+        pooled[f"fpr_by_domain_{at}"] = float(np.average(achieved[0], weights=achieved[1]))
+    listed = {f"unresolved_by_domain_{at}": unresolved, f"domains_{at}": rows}
+    return listed if unresolved else pooled | listed
 
 
 def held_out(samples: CellScores, fpr: float, fraction: float) -> dict[str, Any]:

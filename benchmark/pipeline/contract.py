@@ -3,19 +3,20 @@
 import math
 import time
 import traceback
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from .. import crashes
 from ..data.dataset import Dataset
 from ..errors import UserError
-from ..metrics.rates import Sample, auroc
+from ..metrics.rates import Floats, Sample, auroc
 from ..plugins import calls, fit, learns
 from ..runtime import Runtime
 from ..storage.cache import Cache, CacheTable
+from ..storage.keys import VERSIONS
 from ..text import excerpt
 
 ODD_TEXTS = (
@@ -59,7 +60,17 @@ def _judged(holds: bool, good: str, level: Literal["warn", "fail"], bad: str) ->
     return Finding("ok", good) if holds else Finding(level, bad)
 
 
-def _cause(error: Exception) -> str:
+def saturation(scores: Floats) -> str:
+    """A warning, if many of the scores tie at the highest or the lowest value."""
+    scores = scores[np.isfinite(scores)]
+    count, end = max((int((scores == end).sum()), end) for end in (scores.min(), scores.max()))
+    return (count > max(2, _TIED * len(scores))) * (
+        f"{count} of {len(scores)} texts score exactly {end:g}, and no threshold can part them; "
+        "return a logit, not a label or a rounded probability"
+    )
+
+
+def _cause(error: BaseException) -> str:
     if isinstance(error, UserError):
         return str(error)
     frame = traceback.extract_tb(error.__traceback__)[-1]
@@ -110,7 +121,7 @@ def _common(
     for text in (*ODD_TEXTS, long):
         try:
             call([text])
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             what = f"a text of {_LONG_WORDS} words" if text is long else excerpt(text)
             remedy = (
                 "cut it to the model's context" if text is long else "return Unscorable(reason)"
@@ -125,6 +136,7 @@ def _common(
 
 
 def _detector(detector: Any, dataset: Dataset, rt: Runtime) -> Iterator[Finding]:
+    built_in = VERSIONS.get(type(detector), {}).get("id", "function") != "function"
     human, machine = ([row.text for row in rows] for rows in (dataset.human, dataset.machine))
     if learns(detector):
         cuts = len(human) // 2, len(machine) // 2
@@ -149,24 +161,23 @@ def _detector(detector: Any, dataset: Dataset, rt: Runtime) -> Iterator[Finding]
         yield Finding("fail", f"it scored no text: {verdicts[0].reason}")
         return
     ranked = np.array([-math.inf if s.score is None else s.score for s in verdicts])
-    area, low, high = auroc(Sample.of(ranked[: len(human)], ranked[len(human) :]))
+    humans = ranked[: len(human)][np.isfinite(ranked[: len(human)])]
+    if not len(humans):
+        yield Finding("fail", f"it scored no human text: {verdicts[0].reason}")
+        return
+    area, low, high = auroc(Sample.of(humans, ranked[len(human) :]))
+    advice = "higher must mean machine, so you may need to negate the score"
+    if built_in:
+        advice = "a high sampling temperature, or a language that its model lacks, can do that"
     figure = f"AUROC {area:.2f} [{low:.2f}–{high:.2f}]"
     yield _judged(
         area >= 0.4,
         f"the sign is not seen to be inverted: {figure}",
         "warn",
-        f"machine texts score lower than human ones, {figure}; higher must mean machine, so you "
-        "may need to negate the score",
+        f"machine texts score lower than human ones, {figure}; {advice}",
     )
-    counts = Counter(values)
-    end = max((min(values), max(values)), key=counts.__getitem__)
-    yield _judged(
-        counts[end] <= max(2, _TIED * len(values)),
-        "the scores do not saturate",
-        "warn",
-        f"{counts[end]} of {len(values)} texts score exactly {end:g}, and no threshold can part "
-        "them; return a logit, not a label or a rounded probability",
-    )
+    tied = saturation(np.array(values))
+    yield _judged(not tied, "the scores do not saturate", "warn", tied)
     scores = [s.score for s in verdicts]
     yield from _common(lambda t: [s.score for s in scored(t)], texts, scores, float(np.std(values)))
 
@@ -188,8 +199,9 @@ def check(name: str, plugin: Any, group: str, dataset: Dataset, rt: Runtime) -> 
     findings: list[Finding] = []
     rt = replace(rt, cache=Cache())
     try:
-        for finding in (_detector if group == "detector" else _attack)(plugin, dataset, rt):
-            findings += [finding]  # What was found before an error stays.
-    except Exception as error:
+        with crashes.blaming(name):
+            for finding in (_detector if group == "detector" else _attack)(plugin, dataset, rt):
+                findings += [finding]  # What was found before an error stays.
+    except (Exception, SystemExit) as error:
         findings.append(Finding("fail", _cause(error)))
     return Verdict(name, findings)

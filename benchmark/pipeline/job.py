@@ -1,11 +1,13 @@
 """A job: everything that one run needs, as data. prepare.py makes it, and run.py does it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from ..config.build import Method
 from ..config.compose import Config
 from ..config.settings import Settings
+from ..config.user_files import activate
 from ..data.dataset import Dataset
 from ..quality.gate import Gate
 from ..results.suite import Suite, Trials
@@ -38,6 +40,13 @@ class Job:
         if not all(attack.baseline for attack in self.attacks):
             yield "", Method("quality", self.gate)
         yield from (("detector", detector) for detector in self.detectors)
+
+
+def working_on(method: Method, rt: Runtime) -> AbstractContextManager[None]:
+    """Inside, the method imports its own neighbours, and the cache notes what it uses."""
+    if method.folder:
+        activate(method.folder)
+    return rt.cache.used_by(method.name)
 
 
 def download(method: Method, rt: Runtime) -> None:

@@ -83,6 +83,10 @@ def run_all(
         ready()
         launch = partial(_in_processes, inputs, configs, workers)
         done = _share_out(inputs, configs, launch) if workers > 1 else {}
+        # What a process that died has left undone is done here, where a crash can be named.
+        done = {
+            position: result for position, result in done.items() if not isinstance(result, str)
+        }
         for position in [position for position in jobs if position not in done]:
             # A job's cache tables are freed with it.
             done[position] = _cells(jobs.pop(position), configs[position], progress)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from .. import crashes
 from ..errors import UserError
 from ..results.cell import Cell
 
@@ -43,7 +44,8 @@ class Outcome:
     def guard(self, what: str) -> Iterator[None]:
         """An error inside is noted as a failure of `what`, and the run goes on."""
         try:
-            yield
+            with crashes.blaming(what):
+                yield
         except (Exception, SystemExit) as error:
             self.failures.append(Failure.of(what, error))
 

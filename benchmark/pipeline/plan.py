@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ..config.compose import GROUPS
-from ..errors import UserError
+from ..errors import ModelUnavailableError, UserError
 from ..plugins import Rewrite
 from ..plugins.calls import silent
 from ..quality.gate import Quality
@@ -132,7 +132,9 @@ def _cells(job: Job, variant: str) -> Iterator[PlannedCell]:
         name = trial.name if trial.protocol == "as_is" else f"{trial.name} (matched)"
         for detector in job.detectors:
             cached = set()
-            with suppress(UserError, NotCachedError):
+            # Among many detectors, one's failure would not end the run either.
+            many = job.config["skip_unavailable"]["detector"] or "experiment" in job.config
+            with suppress(UserError if many else ModelUnavailableError, NotCachedError):
                 for work in scorings(job, trial, detector):
                     rows = table_of(detector, job.rt, work.fold).rows(work.texts)
                     cached |= {

@@ -23,7 +23,7 @@ from .rewriting import applies
 
 def prepare(config: Config, inputs: UserInputs, groups: Collection[str] = GROUPS) -> Job:
     """The job, once it is known that it can run. It has only the options of these groups."""
-    return _checked(assemble(config, inputs, groups))
+    return checked(assemble(config, inputs, groups))
 
 
 def assemble(
@@ -37,8 +37,10 @@ def assemble(
     wanted = ["detector"] if suite else groups  # A suite has its own texts and rewrites.
     chosen = {g: _methods(config, inputs, g) if g in wanted else [] for g in GROUPS}
 
-    def load(source: Method, limit: int | None) -> tuple[str, Dataset]:
-        name = getattr(source.plugin, "name", source.name)
+    def load(sources: list[Method], limit: int | None) -> dict[str, Dataset]:
+        return {name: read(name, source, limit) for name, source in _named(sources).items()}
+
+    def read(name: str, source: Method, limit: int | None) -> Dataset:
         key = repr([source.plugin, config.get("dataset"), settings.data])
         # What a model writes depends on the run.
         if key not in inputs.loaded or models(source.plugin):
@@ -47,7 +49,7 @@ def assemble(
         inputs.loaded[key].require_both_classes(name)
         sample = inputs.loaded[key].sample(limit, settings.seed)
         sample.require_both_classes(f"{name}, cut to limit={limit},")
-        return name, sample
+        return sample
 
     job = Job(
         config,
@@ -55,10 +57,10 @@ def assemble(
         rt,
         instantiate(config, config["quality"], "quality", Gate),
         chosen["dataset"],
-        dict(load(source, settings.limit) for source in chosen["dataset"]),
+        load(chosen["dataset"], settings.limit),
         chosen["attack"],
         chosen["detector"],
-        dict(load(_training_source(config, name), None) for name in settings.train_dataset),
+        load([_training_source(config, name) for name in settings.train_dataset], None),
         [build(config, "attack", name) for name in settings.train_attack],
         suite,
         suite.trials(suite.texts(config, settings.data, rt).__getitem__, settings.suite_attacks)
@@ -84,8 +86,8 @@ def _check_suite(config: Config, settings: Settings, groups: Collection[str]) ->
 
 
 def _methods(config: Config, inputs: UserInputs, group: str) -> list[Method]:
-    if group == "dataset" and (source := inputs.source(config)):
-        return [source]
+    if group == "dataset" and (sources := inputs.sources(config)):
+        return sources
     methods = [build(config, group, name) for name in selected(config, group)]
     methods += inputs.methods.get(group, [])
     if not (names := [method.name for method in methods]):
@@ -95,6 +97,19 @@ def _methods(config: Config, inputs: UserInputs, group: str) -> list[Method]:
     return methods
 
 
+def _named(sources: list[Method]) -> dict[str, Method]:
+    """Each dataset under a name of its own. Files of one name are told apart by their paths."""
+    names = [getattr(source.plugin, "name", source.name) for source in sources]
+    paths = [Path(getattr(source.plugin, "path", None) or "").absolute() for source in sources]
+    for depth in range(1, max((len(path.parts) for path in paths), default=0) + 1):
+        for i in [i for i, name in enumerate(names) if names.count(name) > 1]:
+            if getattr(sources[i].plugin, "path", None):  # No slash, or it would pass for a path.
+                names[i] = ":".join(paths[i].parts[1:][-depth:])
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise UserError(f"the dataset {twice[0].rpartition(':')[2]} is given twice; name it once")
+    return dict(zip(names, sources, strict=True))
+
+
 def _training_source(config: Config, name: str) -> Method:
     """A dataset's name, or a file, which is read with the settings of `dataset.file`."""
     if not Path(name).suffix:
@@ -102,7 +117,7 @@ def _training_source(config: Config, name: str) -> Method:
     return Method(name, replace(build(config, "dataset", "file").plugin, path=name))
 
 
-def _checked(job: Job) -> Job:
+def checked(job: Job) -> Job:
     """The job without the methods that cannot run here, where it may go without them."""
     kept: dict[str, list[Method]] = {"attack": [], "detector": []}
     skipped = []
@@ -115,7 +130,8 @@ def _checked(job: Job) -> Job:
 
     for group, method in job.methods():
         try:
-            _check_models(method, job.rt)
+            if not job.rt.cache.dry:  # A dry run lists what keeps each model from running.
+                _check_models(method, job.rt)
         except UserError as error:
             skip(group, method.name, str(error))
         else:

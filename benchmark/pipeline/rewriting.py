@@ -10,7 +10,7 @@ from ..quality.gate import Quality
 from ..results.trial import Trial
 from ..runtime import Runtime
 from ..storage.cache import CacheTable
-from .job import Job
+from .job import Job, working_on
 
 
 def applies(attack: Method, dataset: Dataset) -> bool:
@@ -34,7 +34,7 @@ class Rewriting:
         """Rewrites that the dataset holds already take no room in the cache, and have none."""
         if self.attack.baseline or provides(self.attack.plugin, Replays):
             return None
-        with rt.cache.used_by(self.attack.name):
+        with working_on(self.attack, rt):
             return rt.table("rewrites", self.attack.plugin, own=True)
 
     def rewrites(self, rt: Runtime, progress: calls.Progress = calls.silent) -> list[Rewrite]:
@@ -44,7 +44,7 @@ class Rewriting:
                 Rewrite(r.text if attack.baseline else r.published or "")
                 for r in self.dataset.machine
             ]
-        with rt.cache.used_by(attack.name):
+        with working_on(attack, rt):
             return calls.rewrite(
                 attack.plugin, self.texts, rt, progress, f"{attack.name} on {self.name}"
             )

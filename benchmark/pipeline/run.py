@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
+
+from .. import crashes
 from ..config.build import Method
 from ..data.dataset import Dataset
-from ..errors import UserError
 from ..plugins import Rewrite
 from ..plugins.calls import Progress, Scored
 from ..quality.gate import Quality
@@ -19,31 +21,32 @@ from ..results.trial import Trial
 from ..runtime.identity import models
 from ..storage.hashes import text_key
 from . import summaries
+from .contract import saturation
 from .job import Job, download, families
-from .outcome import Outcome
+from .outcome import Failure, Outcome
 from .rewriting import Rewriting, rewritings
-from .scoring import score_texts, scorings, sweep
+from .scoring import Scoring, score_texts, scorings, sweep
 
 log = logging.getLogger(__name__)
 
 
 def run(job: Job, progress: Progress) -> Outcome:
     """Run and store every cell. A method that fails takes only its own cells with it."""
-    outcome, store = Outcome(skipped=list(job.skipped)), Store(job.settings.results)
+    outcome, store = _start(job), Store(job.settings.results)
     for group, method in job.methods():  # Now, so that no download fails after hours of work.
         with outcome.guard(f"{group.removeprefix('train_')} {method.name}".lstrip()):
             download(method, job.rt)
     for failure in outcome.failures:
-        log.warning("%s; the other cells go on", failure.message)
+        log.warning("%s: %s; the other cells go on", failure.what, failure.message)
     texts, save_texts = _texts(tested := trials(job, outcome, progress)), cache(store.save_texts)
     if job.suite:
         store.save_suite(job.suite.hash, job.suite.dump())
     for family in families(job.detectors, job.rt):
         sweep(family, texts, job.rt, outcome, progress)
         for detector in [d for d in family if not outcome.failed(f"detector {d.name}")]:
-            for trial, shared in tested.items():
+            for trial, work in _work(job, tested, detector, outcome, progress):
                 with outcome.guard(f"detector {detector.name}"):
-                    cell = _cell(job, trial, shared, detector, progress)
+                    cell = _cell(job, trial, tested[trial], detector, work, progress)
                     summary = summaries.completed(job, cell, save_texts(trial))
                     outcome.cells.append(store.save(summary, cell.table))
     job.rt.release()
@@ -64,7 +67,7 @@ def run_part(job: Job, worker: int, attack: str | None, progress: Progress) -> N
     def part(datasets: Mapping[str, Dataset]) -> dict[str, Dataset]:
         return {name: d.where(lambda row: mine(row.text)) for name, d in datasets.items()}
 
-    outcome = Outcome()  # What fails here fails again in `run`, which reports it.
+    outcome = _start(job)  # What fails here fails again in `run`, which reports it.
     if attack:
         own = replace(
             job,
@@ -106,15 +109,44 @@ def _judged(
             yield each, done[each], each.judge(job, done[each], progress)
 
 
+def _start(job: Job) -> Outcome:
+    """A method that has crashed this command's process is not tried again."""
+    names = {f"{group.removeprefix('train_')} {method.name}" for group, method in job.methods()}
+    crashed = [Failure(what, why) for what, why in crashes.known().items() if what in names]
+    return Outcome(failures=crashed, skipped=list(job.skipped))
+
+
 def _texts(tested: Iterable[Trial]) -> list[str]:
     return list(dict.fromkeys(text for trial in tested for _, text in trial.documents()))
 
 
+def _work(
+    job: Job, tested: Trials, detector: Method, outcome: Outcome, progress: Progress
+) -> Iterable[tuple[Trial, list[Scoring]]]:
+    """Each trial's scorings. Attacks share folds, so those are done first, fold by fold."""
+    work = {}
+    for trial in tested:
+        with outcome.guard(f"detector {detector.name}"):
+            work[trial] = list(scorings(job, trial, detector))
+    folded = [(each.fold.key, trial, each) for trial in work for each in work[trial] if each.fold]
+    for _, trial, each in sorted(folded, key=lambda item: item[0]):
+        if todo := work.pop(trial, None):  # It is put back unless the detector fails on it.
+            with outcome.guard(f"detector {detector.name}"):
+                score_texts(detector, each.texts, job.rt, progress, each.fold, each.label)
+                work[trial] = todo
+    return [(trial, work[trial]) for trial in tested if trial in work]
+
+
 def _cell(
-    job: Job, trial: Trial, shared: TrialSummary, detector: Method, progress: Progress
+    job: Job,
+    trial: Trial,
+    shared: TrialSummary,
+    detector: Method,
+    todo: list[Scoring],
+    progress: Progress,
 ) -> Cell:
     scored = [Scored(None)] * (len(trial.shown.human) + 2 * len(trial.shown.machine))
-    for work in scorings(job, trial, detector):
+    for work in todo:
         scores = score_texts(detector, work.texts, job.rt, progress, work.fold, work.label)
         for place, score in zip(work.places, scores, strict=True):
             scored[place] = score
@@ -123,11 +155,13 @@ def _cell(
     cell = Cell.of(trial, replace(shared, run=settings), described, scored, job.settings.fpr)
     if failed := sum(cell.summary.unscorable.values()):
         first = cell.table.filter(cell.table["reason"].is_valid()).slice(0, 1).to_pylist()[0]
-        if failed == len(cell.table):
-            raise UserError(f"it scored no text of {trial.name}: {first['reason']}")
         log.warning(
             "%s could not score %d of %d texts of %s under %s, such as %s text %s: %s",
             *(detector.name, failed, len(cell.table), trial.name, trial.attack),
             *(first[name] for name in ("label", "id", "reason")),
         )
+    clean = cell.samples.clean
+    tied = saturation(np.r_[clean.human, clean.machine])
+    if tied and not cell.summary.detector.control:
+        log.warning("%s on %s: %s", detector.name, trial.name, tied)
     return cell

@@ -10,8 +10,11 @@ from ..results.trial import Trial
 from ..runtime import Runtime
 from ..storage.cache import CacheTable
 from .fitting import Fold, folds_of
-from .job import Job
+from .job import Job, working_on
 from .outcome import Outcome
+
+# JSON has no infinity, so the cache has it as a reason. It is a score, past all the finite ones.
+_INFINITE = {f"{calls.NOT_A_NUMBER} inf": 1e307, f"{calls.NOT_A_NUMBER} -inf": -1e307}
 
 
 @dataclass(frozen=True)
@@ -40,20 +43,21 @@ def scorings(job: Job, trial: Trial, detector: Method) -> Iterator[Scoring]:
 
 
 def table_of(detector: Method, rt: Runtime, fold: Fold | None = None) -> CacheTable:
-    with rt.cache.used_by(detector.name):
+    with working_on(detector, rt):
         return rt.table("scores", detector.plugin, *([fold.key] if fold else []), own=True)
 
 
 def fitted(detector: Method, fold: Fold, rt: Runtime, progress: Progress) -> Detector:
-    """The fold's detector. It is kept while its family runs, since attacks share folds."""
-    if (key := ("fitted", detector.name, *fold.key)) not in rt.scratch:
-        with rt.cache.used_by(detector.name):
+    """The fold's detector. Only the latest is kept, since one may take much of a GPU."""
+    if rt.scratch.get(fitted, [None])[0] != (key := (detector.name, *fold.key)):
+        rt.scratch.pop(fitted, None)
+        with working_on(detector, rt):
             if provides(plugin := detector.plugin, HasFeatures):
                 calls.step(
                     plugin.features, [*fold.human, *fold.machine], rt, progress, detector.name
                 )
-            rt.scratch[key] = fit(plugin, fold.human, fold.machine, rt)
-    ready: Detector = rt.scratch[key]
+            rt.scratch[fitted] = key, fit(plugin, fold.human, fold.machine, rt)
+    ready: Detector = rt.scratch[fitted][1]
     return ready
 
 
@@ -70,11 +74,13 @@ def score_texts(
     if None in (rows := table.rows(texts)):
         plugin = fitted(detector, fold, rt, progress) if fold else detector.plugin
         todo = table.missing(texts)
-        with rt.cache.used_by(detector.name):
+        with working_on(detector, rt):
             for chunk in calls.chunks(todo, rt, progress(label or detector.name, len(todo))):
                 calls.score(plugin, table, chunk, rt)
         rows = table.rows(texts)
-    return [Scored(*row) for row in rows]
+    return [
+        Scored(_INFINITE[r[1]], None, *r[2:]) if r[1] in _INFINITE else Scored(*r) for r in rows
+    ]
 
 
 def sweep(
@@ -90,7 +96,7 @@ def sweep(
     """
     todo: dict[str, set[str]] = {}
     for detector in (d for d in family if not outcome.failed(f"detector {d.name}")):
-        with outcome.guard(f"detector {detector.name}"), rt.cache.used_by(detector.name):
+        with outcome.guard(f"detector {detector.name}"), working_on(detector, rt):
             if not learns(detector.plugin):
                 todo[detector.name] = set(table_of(detector, rt).missing(texts))
             elif provides(detector.plugin, HasFeatures):
@@ -103,7 +109,7 @@ def sweep(
         for detector in detectors:
             own = [text for text in chunk if text in todo[detector.name]]
             if own and not outcome.failed(what := f"detector {detector.name}"):
-                with outcome.guard(what), rt.cache.used_by(detector.name):
+                with outcome.guard(what), working_on(detector, rt):
                     if learns(detector.plugin):
                         rt.cached(detector.plugin.features, own)
                     else:

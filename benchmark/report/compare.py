@@ -73,7 +73,9 @@ def comparison_table(
         f"Intervals are 95% and paired by document. p has Holm's correction for {len(comparisons)} "
         "comparisons."
     ]
-    if any(c.first.cell.metrics.get(f"unresolved_at_{percent(fpr)}") for c in comparisons):
+    if any(
+        not item.cell.samples.resolves(fpr) for c in comparisons for item in (c.first, c.second)
+    ):
         notes.append("There are too few human texts to resolve this FPR.")
     if group == "attack" and any(c.first.cell.summary.protocol == "matched" for c in comparisons):
         notes.append(

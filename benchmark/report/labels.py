@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..results.cell import Cell
@@ -98,4 +98,22 @@ def label(cells: Sequence[Cell]) -> list[Labelled]:
             names.append(f"{cell.name(group)} ({', '.join(notes)})" if notes else cell.name(group))
         parts = [variant, *(s for s in stand_ins if s.partition("=")[0] not in variant)]
         labelled.append(Labelled(cell, names[0], names[1], names[2], " ".join(filter(None, parts))))
-    return labelled
+    return _one_row_for_each_set_of_texts(labelled)
+
+
+def _one_row_for_each_set_of_texts(items: list[Labelled]) -> list[Labelled]:
+    """A user's attack that was edited, or is a closure, gives other rewrites under one name."""
+    rewrites = [item.cell.summary.texts.get("attacked", "")[:6] for item in items]
+    sets: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for item, own in zip(items, rewrites, strict=True):
+        sets[item.dataset, item.attack] |= {own} - {""}
+    return [
+        replace(
+            item,
+            attack=f"{item.attack} (rewrites {own})",
+            variant=f"{item.variant} rewrites={own}".strip(),
+        )
+        if own and len(sets[item.dataset, item.attack]) > 1
+        else item
+        for item, own in zip(items, rewrites, strict=True)
+    ]

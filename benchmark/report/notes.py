@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from ..metrics.measures import percent
-from ..metrics.rates import humans_needed
+from ..metrics.rates import humans_needed, threshold
 from ..results.cell import Cell
+from ..results.summary import MethodSummary
 from .labels import Labelled, label
 
 
@@ -14,24 +15,75 @@ def _counts(counts: dict[str, int]) -> str:
     )
 
 
+def _inverted(detector: MethodSummary) -> str:
+    """What can make a detector score machine texts lower."""
+    if detector.settings.get("id", "function") == "function":
+        return "Higher must mean machine: check its sign."
+    chosen = detector.name == "classifier"
+    return (
+        "Text that was sampled at a high temperature can do that, and so can a language that its "
+        "model does not know" + ", or the wrong machine_index" * chosen + "."
+    )
+
+
+def _domains(name: str, cell: Cell, fpr: float) -> Iterator[str]:
+    at = percent(fpr)
+    rows = cell.metrics.get(f"domains_at_{at}", {})
+    for key, lacks in ("n_human", "human"), ("n_machine", "machine"):
+        if empty := [domain or "(none)" for domain, row in rows.items() if row.get(key) == 0]:
+            left_out = ", ".join(empty)
+            yield f"{name}: the TPR by domain leaves out {left_out}, for lack of {lacks} texts."
+    if cell.metrics.get(f"unresolved_by_domain_at_{at}"):
+        yield (
+            f"{name}: TPR with a threshold per domain is unresolved at {at}% FPR; it takes "
+            f"{humans_needed(fpr)} human texts in each domain."
+        )
+
+
+def _ties(item: Labelled) -> Iterator[str]:
+    """A threshold cannot part equal scores, so many of them can hold a TPR down."""
+    human, machine = item.cell.samples.clean.human, item.cell.samples.clean.machine
+    where = f"{item.detector} on {item.dataset}"
+    if human.min() == human.max() == machine.min() == machine.max():
+        yield f"{where} gives every text the same score, so no threshold can part them."
+        return
+    for fpr in filter(item.cell.samples.resolves, item.cell.summary.fprs):
+        tied = int((human == (cut := threshold(human, fpr))).sum())
+        if tied > max(2, fpr * len(human)) and (machine == cut).any():
+            yield (
+                f"{where}: {tied} of {len(human)} human texts tie at "
+                f"{'the top' if cut == human.max() else 'the threshold'}, so the next threshold "
+                f"gives {100 * (machine >= cut).mean():.3g}% TPR, unattacked, at "
+                f"{100 * (human >= cut).mean():.3g}% FPR."
+            )
+
+
 def _dataset(name: str, items: Sequence[Labelled]) -> Iterator[str]:
     data = items[0].cell.summary.dataset
     yield f"{name} has {data.n_human} human and {data.n_machine} machine texts."
+    yield from (f"{name}: {note}" for item in items for note in item.cell.summary.dataset.notes)
+    if data.script and any(item.cell.summary.detector.models for item in items):
+        yield (
+            f"{name} is mostly in {data.script} script, and the default models know English. Name "
+            "models for its language, with models.scorer= or detector=classifier."
+        )
     for fpr in dict.fromkeys(fpr for item in items for fpr in item.cell.summary.fprs):
         at = percent(fpr)
         achieved = [
             i.cell.metrics[f"fpr_at_{at}"] for i in items if f"fpr_at_{at}" in i.cell.metrics
         ]
-        if data.n_human < humans_needed(fpr):
+        if all(item.cell.metrics.get(f"unresolved_at_{at}", True) for item in items):
             yield (
                 f"{name}: TPR at {at}% FPR is unresolved; it takes at least {humans_needed(fpr)} "
-                "human texts."
+                "distinct human texts with a score."
             )
         else:
             span = " to ".join(
                 dict.fromkeys(f"{100 * x:.2f}%" for x in (min(achieved), max(achieved)))
             )
             yield f"{name}: the FPR achieved for a target of {at}% is {span}."
+        for item in items:
+            yield from _domains(name, item.cell, fpr)
     if shortcuts := max((item.cell.summary.dataset.shortcuts for item in items), key=len):
         top = shortcuts[0]
         others = f" So do: {', '.join(s.feature for s in shortcuts[1:])}." if shortcuts[1:] else ""
@@ -49,7 +101,11 @@ def _cell(item: Labelled) -> Iterator[str]:
     if invalid := summary.quality.invalid:
         yield f"Invalid rewrites of {item.attack} on {item.dataset}: {_counts(invalid)}."
     if unscorable := summary.unscorable:
-        yield f"{where} could not score some texts, which rank lowest: {_counts(unscorable)}."
+        yield (
+            f"{where} could not score some texts: {_counts(unscorable)}. The machine ones count as "
+            "missed, and the human ones are left out."
+        )
+    yield from () if summary.detector.control else _ties(item)
     if any((cut := summary.cut).values()):
         yield (
             f"{where} read only the start of {cut['human']} human and {cut['machine']} machine "
@@ -58,9 +114,8 @@ def _cell(item: Labelled) -> Iterator[str]:
     if metrics["auroc_clean_high"] < 0.5 and summary.protocol == "as_is":
         yield (
             f"{item.detector} scores unattacked machine text lower than human text on "
-            f"{item.dataset} "
-            f"(AUROC {metrics['auroc_clean']:.3f}). Higher must mean machine: check its sign."
-        )
+            f"{item.dataset} (AUROC {metrics['auroc_clean']:.3f}). "
+        ) + _inverted(summary.detector)
 
 
 def _models(cell: Cell) -> Iterator[tuple[str, str, str]]:

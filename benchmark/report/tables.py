@@ -41,19 +41,24 @@ def _values(
     row: dict[str, Cell], name: str, fpr: float | None, kind: str | None
 ) -> tuple[dict[str, str | Best], str]:
     """Each detector's figure, and their mean. A control is neither the best nor in the mean."""
-    if fpr and next(iter(row.values())).metrics[f"unresolved_at_{percent(fpr)}"]:
-        return dict.fromkeys(row, "unresolved"), "-"
-    rivals = {d: cell for d, cell in row.items() if not cell.summary.detector.control}
+    unresolved = f"unresolved_{'by_domain_' * ('by_domain' in name)}at_{percent(fpr or 0)}"
+    known = {d: cell for d, cell in row.items() if not cell.metrics.get(unresolved)}
+    rivals = {d: cell for d, cell in known.items() if not cell.summary.detector.control}
     top = (
         dict(zip(rivals, best([*rivals.values()], fpr, kind), strict=True)) if fpr and kind else {}
     )
-    values: dict[str, str | Best] = {}
-    for detector, cell in row.items():
+    values: dict[str, str | Best] = dict.fromkeys(row, "unresolved")
+    for detector, cell in known.items():
         value, rest = _metric(cell.metrics, name)
         rest += "†" * cell.summary.queried
         values[detector] = Best(value, rest) if top.get(detector) else value + rest
     figures = [cell.metrics[name] for cell in rivals.values()]
-    return values, f"{100 * fmean(figures):.2f}" if figures else "-"
+    return values, f"{100 * fmean(figures):.2f}" if figures and len(known) == len(row) else "-"
+
+
+def _has(cell: Cell, name: str) -> bool:
+    """Whether a metric was measured, even if it then proved to be unresolved."""
+    return name in cell.metrics or name.replace("tpr", "unresolved", 1) in cell.metrics
 
 
 def _wide(
@@ -63,7 +68,7 @@ def _wide(
     detectors = list(dict.fromkeys(d for row in grid.values() for d in row))
     rows: list[list[str | Best]] = []
     for (dataset, attack), row in grid.items():
-        if cells := {d: cell for d, cell in row.items() if name in cell.metrics}:
+        if cells := {d: cell for d, cell in row.items() if _has(cell, name)}:
             values, mean = _values(cells, name, fpr, kind)
             quality = _first(row).quality
             share = (quality.valid if kind == "gated" else quality.similar).value
@@ -180,16 +185,27 @@ def domain_table(cells: Sequence[Cell], fpr: float) -> Table:
     rows = []
     for item in label(cells):
         for domain, row in item.cell.metrics.get(f"domains_at_{percent(fpr)}", {}).items():
-            rates = ["".join(_metric(row, name)) for name in ("tpr", "tpr_gated")]
-            figures = [
-                f"{100 * row['fpr']:.2f}",
-                *(["unresolved"] * 2 if row["unresolved"] else rates),
+            fprs = [
+                f"{100 * row[name]:.2f}" if name in row else "-" for name in ("fpr_shared", "fpr")
             ]
+            tprs = ["-"] * 2
+            if "tpr" in row:
+                tprs = ["".join(_metric(row, name)) for name in ("tpr", "tpr_gated")]
+                tprs = ["unresolved"] * 2 if row["unresolved"] else tprs
             rows.append(
-                [item.dataset, item.attack, item.detector, domain, str(row["n_human"]), *figures]
+                [
+                    item.dataset,
+                    item.attack,
+                    item.detector,
+                    domain,
+                    str(row["n_human"]),
+                    *fprs,
+                    *tprs,
+                ]
             )
-    header = ["Domain", "Humans", "FPR", "TPR", "Gated TPR"]
-    return _long(f"Each domain at its own {percent(fpr)}% FPR, in %", header, rows)
+    header = ["Domain", "Humans", "Shared FPR", "FPR", "TPR", "Gated TPR"]
+    note = "Shared FPR is a domain's FPR at the one threshold that is set on all the domains."
+    return _long(f"Each domain at its own {percent(fpr)}% FPR, in %", header, rows, [note])
 
 
 def held_out_table(cells: Sequence[Cell], fpr: float, fraction: float) -> Table:

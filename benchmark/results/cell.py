@@ -1,5 +1,6 @@
 """A cell: the result of one detector on one dataset under one attack."""
 
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,24 +12,42 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..data.dataset import Dataset, per_dataset
 from ..errors import UserError, first_line
 from ..metrics.measures import CellScores, measure
 from ..plugins.calls import Scored
+from ..storage.hashes import fingerprint
 from .summary import MethodSummary, Summary, TrialSummary
 from .trial import Trial
 
 
-def _read(folder: Path, name: str) -> Any:
+@per_dataset
+def repeats(dataset: Dataset) -> list[bool]:
+    """Which human rows repeat another's text. The one that counts is in the first domain."""
+    first: dict[str, int] = {}
+    for position, row in enumerate(rows := dataset.human):
+        if row.domain < rows[first.setdefault(row.text, position)].domain:
+            first[row.text] = position
+    return [first[row.text] != position for position, row in enumerate(rows)]
+
+
+def _damaged(path: Path, cause: str) -> UserError:
+    return UserError(f"cannot read {path} ({cause}); run its command again")
+
+
+def _read(path: Path, name: str) -> tuple[Any, bytes]:
     if not re.fullmatch(r"[0-9a-f-]+\.parquet", name):
-        raise UserError(
-            f"a result in {folder.parent} names the file {name!r}; run its command again"
-        )
+        raise _damaged(path.parent, f"a result names the file {name!r}")
     try:
-        return pq.ParquetFile(folder / name).read(use_threads=False)
+        data = (path / name).read_bytes()
+        return pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False), data
     except (OSError, pa.ArrowException) as error:
-        raise UserError(
-            f"cannot read {folder / name} ({first_line(error)}); run its command again"
-        ) from error
+        raise _damaged(path / name, first_line(error)) from error
+
+
+def checksum(data: bytes) -> str:
+    """What ends the name of a file of scores."""
+    return hashlib.sha256(data).hexdigest()[:12]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +71,9 @@ class Cell:
         h, m = len(trial.shown.human), len(trial.shown.machine)
         human, original, attacked = scored[:h], scored[h : h + m], scored[h + m :]
         shown = [*human, *attacked]
+        if not any(s.reason is None for s in human):
+            which = "human " * any(s.reason is None for s in attacked)
+            raise UserError(f"it scored no {which}text of {trial.name}: {shown[0].reason}")
         summary = Summary(
             **vars(shared),
             detector=detector,
@@ -68,6 +90,7 @@ class Cell:
             "score": pa.array([s.score for s in shown], pa.float64()),
             "reason": pa.array([s.reason for s in shown], pa.string()),
             "cut": pa.array([s.truncated for s in shown], pa.bool_()),
+            "repeat": pa.array([*repeats(trial.shown), *[False] * m], pa.bool_()),
             "original_score": pa.array([None] * h + [s.score for s in original], pa.float64()),
         }
         place = {name: trial.columns[name] for name in ("id", "document", "domain", "label")}
@@ -91,9 +114,12 @@ class Cell:
 
     def scores(self) -> Any:
         """A pyarrow table with a row per text: the human ones, then the machine ones."""
-        return (
-            _read(self.folder / "cells", self.summary.scores) if self.table is None else self.table
-        )
+        if self.table is not None:
+            return self.table
+        table, data = _read(self.folder / "cells", name := self.summary.scores)
+        if not name.endswith(f"-{checksum(data)}.parquet"):
+            raise _damaged(self.folder / "cells" / name, "it is damaged")
+        return table
 
     @cached_property
     def samples(self) -> CellScores:
@@ -110,4 +136,11 @@ class Cell:
         """The `human`, `original` or `attacked` texts as scored, or each `rewrite` as judged."""
         if self.suite_texts:
             return self.suite_texts(kind)
-        return list(_read(self.folder / "texts", self.summary.texts[kind])["text"].to_pylist())
+        name = self.summary.texts[kind]
+        try:
+            texts: list[str] = _read(self.folder / "texts", name)[0]["text"].to_pylist()
+            if name == f"{fingerprint(texts)}.parquet":
+                return texts
+        except ValueError, KeyError:
+            pass
+        raise _damaged(self.folder / "texts" / name, "it is damaged")

@@ -6,9 +6,9 @@ texts/HASH.parquet      a list of texts, shared by all the cells that scored it
 suites/HASH.suite.json  a copy of each suite that was run
 """
 
-import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from ..errors import UserError, first_line
 from ..storage import migrate
 from ..storage.files import write_atomic
 from ..storage.hashes import fingerprint
-from .cell import Cell
+from .cell import Cell, checksum
 from .summary import FORMAT, Summary, parse, plain
 from .trial import Trial
 
@@ -64,6 +64,7 @@ def _place(summary: Summary) -> list[object]:
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._whole: set[Path] = set()
 
     def save_texts(self, trial: Trial) -> dict[str, str]:
         """Store what all of a trial's cells share, and return the files' names."""
@@ -76,16 +77,30 @@ class Store:
 
     def _save_list(self, texts: Sequence[str]) -> str:
         path = self.folder / "texts" / f"{fingerprint(texts)}.parquet"
-        if not path.exists():
+        if not self._is_whole(path):
             schema, sink = pa.schema({"text": pa.large_string()}), pa.BufferOutputStream()
             with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
                 for start in range(0, len(texts), _TEXTS_AT_ONCE):
                     writer.write(pa.table([texts[start : start + _TEXTS_AT_ONCE]], schema=schema))
             write_atomic(path, sink.getvalue())
+            self._whole.add(path)
         return path.name
 
+    def _is_whole(self, path: Path) -> bool:
+        """Whether a list of texts is there, and still has the hash that names it."""
+        if path not in self._whole:
+            with suppress(OSError, ValueError, KeyError, AttributeError, pa.ArrowException):
+                batches = pq.ParquetFile(path).iter_batches(_TEXTS_AT_ONCE, use_threads=False)
+                if (
+                    fingerprint(t for batch in batches for t in batch["text"].to_pylist())
+                    == path.stem
+                ):
+                    self._whole.add(path)
+        return path in self._whole
+
     def save_suite(self, name: str, data: bytes) -> None:
-        if not (path := self.folder / "suites" / f"{name}.suite.json").exists():
+        path = self.folder / "suites" / f"{name}.suite.json"
+        if not path.is_file() or path.read_bytes() != data:
             write_atomic(path, data)
 
     def save(self, summary: Summary, scores: pa.Table) -> Cell:
@@ -96,7 +111,7 @@ class Store:
         """
         pq.write_table(scores, sink := pa.BufferOutputStream(), compression="zstd")
         data, folder = bytes(sink.getvalue()), self.folder / "cells"
-        name = f"{summary.id}-{hashlib.sha256(data).hexdigest()[:12]}.parquet"
+        name = f"{summary.id}-{checksum(data)}.parquet"
         write_atomic(folder / name, data)
         write_atomic(folder / f"{summary.id}.json", dump(summary := replace(summary, scores=name)))
         return Cell(summary, self.folder)

@@ -28,6 +28,8 @@ class DatasetSummary:
     n_machine: int
     public: bool  # Whether a leaderboard may show the texts.
     shortcuts: list[Shortcut]
+    notes: list[str] = field(default_factory=list)  # What a reader must know of its texts.
+    script: str = ""  # That of most of its letters, unless it is Latin.
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,7 @@ class Summary(TrialSummary):
     created: str = ""
     versions: dict[str, str] = field(default_factory=dict)
     built_in: bool = False  # Whether `dataset=` takes its dataset's name.
+    runnable: bool = True  # Whether a command can name its methods, which Python objects lack.
     overrides: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -86,6 +86,11 @@ def files(module: str, path: Path) -> dict[Path, str]:
     return modules
 
 
+def imported(path: Path) -> set[str]:
+    """The top-level names in a file's import statements."""
+    return {name.partition(".")[0] for name in _parse(path.read_bytes())[1]} - {""}
+
+
 def code(modules: dict[Path, str]) -> str:
     hashes = (_parse(path.read_bytes())[0] for path in modules)
     return digest(sorted(each for each in hashes if each not in _NO_CODE))[:16]

@@ -121,6 +121,9 @@ def summary(old: Data) -> Data:
     if "metrics" in old:
         new["metrics"] = dict(old["metrics"])
         new["fprs"] = new["metrics"].pop("fprs")
+        # Its figures counted unscored human texts, and trusted a threshold in any small domain.
+        if old["unscorable"] or any(name.startswith("domains_") for name in new["metrics"]):
+            new["metrics"] = {}
     if suite := old.get("suite"):
         attacks = {d: [a for a in each if a != "none"] for d, each in suite["attacks"].items()}
         new["suite"] = suite | {"attacks": attacks}
