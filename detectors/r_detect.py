@@ -22,6 +22,7 @@ from ..benchmark.text import sentences
 from .shared.deep_kernel import train
 
 Array = NDArray[np.float64]
+_ON_DEVICE = "the one fold of R-Detect that is on the device"
 
 
 def long_sentences(text: str) -> list[str]:
@@ -72,6 +73,7 @@ class RDetect:
         return padded.to(rt.device)
 
     def fit(self, human: Sequence[str], machine: Sequence[str], rt: Runtime) -> RelativeTest:
+        _make_room(rt)
         classes = []
         for texts in human, machine:
             pool = list(dict.fromkeys(s for text in texts for s in long_sentences(text)))
@@ -81,18 +83,34 @@ class RDetect:
             classes.append(self.states([pool[i] for i in chosen], rt, keep=True))
         kernel = train(classes[0], classes[1], self.steps, self.batch, self.learning_rate, rt.seed)
         references = [kernel.embed(states) for states in classes]
-        return RelativeTest(self, kernel, references, [kernel.matrix(r, r) for r in references])
+        test = RelativeTest(self, kernel, references, [kernel.matrix(r, r) for r in references])
+        rt.scratch[_ON_DEVICE] = test
+        return test
 
 
-@dataclass(frozen=True)
+def _make_room(rt: Runtime) -> None:
+    """Every fold is kept until the detector is done, so those that wait do so on the CPU."""
+    if waiting := rt.scratch.pop(_ON_DEVICE, None):
+        waiting.move("cpu")
+
+
+@dataclass
 class RelativeTest:
     settings: RDetect
     kernel: Any
     references: Sequence[Any]  # Human, then machine.
     within: Sequence[Array]
 
+    def move(self, device: str) -> None:
+        self.kernel.to(device)
+        self.references = [tuple(part.to(device) for part in pair) for pair in self.references]
+
     def score(self, texts: Sequence[str], rt: Runtime) -> list[Score]:
         """The mean of 1 - p over rounds with fresh references."""
+        if rt.scratch.get(_ON_DEVICE) is not self:
+            _make_room(rt)
+            self.move(rt.device)
+            rt.scratch[_ON_DEVICE] = self
         scores: list[Score] = []
         most = min(map(len, self.within))
         for text in texts:

@@ -1,6 +1,6 @@
 dipper:
   _target_: detectbench.attacks.dipper.Dipper
-  model: kalpeshk2011/dipper-paraphraser-xxl
+  model: kalpeshk2011/dipper-paraphraser-xxl@c1fbf7a958a2aab022e9e6f81f7a3139f9e6ee3c
   tokenizer: google/t5-v1_1-xxl
   lexical: 60
   order: 60

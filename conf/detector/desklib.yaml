@@ -1,6 +1,6 @@
 desklib:
   _target_: detectbench.detectors.classifier.Classifier
-  model: desklib/ai-text-detector-v1.01
+  model: desklib/ai-text-detector-v1.01@5fdea974cd4287c61674951ec78803aa274e2fb7
   machine_index: 0
   max_tokens: 768
   head: mean_pool

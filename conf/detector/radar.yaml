@@ -1,6 +1,6 @@
 radar:
   _target_: detectbench.detectors.classifier.Classifier
-  model: TrustSafeAI/RADAR-Vicuna-7B
+  model: TrustSafeAI/RADAR-Vicuna-7B@4ff1f23a69a36aa1df47b0933be6279f1b896c9b
   machine_index: 0
   max_tokens: 512
   about:

@@ -16,6 +16,7 @@ from ..models.hardware import free_memory
 from ..models.loading import Loaded
 from ..requests import Sampling, Steer
 from . import sampling as sampler
+from .separate import MOST_ROWS, Separate, shares_slots
 from .slots import Ids, Prefilled, Slots, prefill, row_bytes
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ class Decoder:
         self._live: list[DecodeRow | None] = []
         self._rngs: dict[int, np.random.Generator] = {}
         self._prefilled: dict[Ids, Prefilled] = {}
-        self._slots: Slots | None = None
+        self._slots: Slots | Separate | None = None
 
     def submit(self, job: DecodeRow) -> None:
         """Queue a retry. It goes first, while the states of its prompts are still at hand."""
@@ -88,8 +89,10 @@ class Decoder:
             if finished:
                 yield finished
 
-    def _open(self, jobs: Sequence[DecodeRow]) -> Slots:
+    def _open(self, jobs: Sequence[DecodeRow]) -> Slots | Separate:
         model = self._model
+        if model.shares_slots is None:
+            model.shares_slots = shares_slots(model, self._batcher)
         self._prefill([self._waiting[0]])
         example = self._prefilled[self._waiting[0].prompts[0]]
         source = max(len(prompt) for job in jobs for prompt in job.prompts)
@@ -99,13 +102,16 @@ class Decoder:
         budget = free_memory(str(model.device)) * 0.6
         if model.device.type == "cpu":
             budget = min(budget, _CPU_CACHE_BYTES)
-        rows = min(self._rows, int(budget // row_bytes(example, columns, source)))
+        most = budget // row_bytes(example, columns, source) if model.shares_slots else MOST_ROWS
+        rows = min(self._rows, int(most))
         self._capacity = max(1, min(len(self._waiting), rows // self._branches))
         self._rows = self._capacity * self._branches
         # Each job's new tokens and then its prompt's. The rest repeats one of those.
         self._seen = torch.zeros(
             self._capacity, steps + self._round + source, dtype=torch.long, device=model.device
         )
+        if not model.shares_slots:
+            return Separate(model)
         return Slots(model, example, self._rows, columns, source, steps)
 
     def _halve(self, error: BaseException) -> None:
@@ -129,7 +135,7 @@ class Decoder:
                 states = prefill(self._model, new, self._batcher)
                 self._prefilled.update(zip(new, states, strict=True))
 
-    def _admit(self, slots: Slots) -> None:
+    def _admit(self, slots: Slots | Separate) -> None:
         live = self._live
         free = self._capacity - sum(job is not None for job in live)
         coming = list(islice(self._waiting, free))
@@ -156,7 +162,7 @@ class Decoder:
                 if prompt in self._prefilled
             }
 
-    def _close_gaps(self, slots: Slots) -> None:
+    def _close_gaps(self, slots: Slots | Separate) -> None:
         live = self._live
         while gaps := [place for place, job in enumerate(live) if job is None]:
             if (last := live.pop()) is not None:
@@ -168,7 +174,7 @@ class Decoder:
     def _rows_of(self, place: int) -> range:
         return range(place * self._branches, (place + 1) * self._branches)
 
-    def _advance(self, slots: Slots) -> list[DecodeRow]:
+    def _advance(self, slots: Slots | Separate) -> list[DecodeRow]:
         jobs, device = [job for job in self._live if job is not None], self._model.device
         steps = min(self._round, max(job.limit - len(job.tokens) for job in jobs))
         shape = (steps, self._noise_width)

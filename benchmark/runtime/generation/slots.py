@@ -34,6 +34,7 @@ class Prefilled:
     past: States
     cross: States
     token: int
+    unread: Ids = ()  # The tokens before it, if the row is to read them itself.
 
 
 def _stack(cache: Any) -> States:
@@ -54,6 +55,8 @@ def prefill(model: Loaded, prompts: Sequence[Ids], batcher: Batcher) -> list[Pre
     """Run each prompt up to its last token. What all of them start with is run once."""
     if model.seq2seq:
         return batcher.run([len(p) for p in prompts], lambda at: _encode(model, prompts, at))
+    if model.shares_slots is False:
+        return [Prefilled([], [], prompt[-1], prompt[:-1]) for prompt in prompts]
     prefix, shared = DynamicCache(), prefixes.common(min(prompts), max(prompts))
     if len(prompts) > 1 and shared >= prefixes.LEAST:
         model.hidden(pad([prompts[0][:shared]], model.device), prefix)

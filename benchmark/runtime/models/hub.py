@@ -1,10 +1,9 @@
 """Where a model's files are: revisions, downloads, and whether they can be had. No torch."""
 
-__lazy_modules__ = ["huggingface_hub", "safetensors"]
+__lazy_modules__ = ["huggingface_hub"]
 
+import glob
 import hashlib
-import json
-import math
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -13,22 +12,26 @@ from typing import Any
 
 import huggingface_hub as hub
 from huggingface_hub import constants
-from safetensors import safe_open
 
 from ...errors import ModelUnavailableError, first_line
+from . import checkpoint
+from .checkpoint import INDEX, PICKLED, SAFE
 from .names import ModelRef
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 _VOCABULARIES = ["tokenizer.json", "vocab.json", "vocab.txt", "*.model"]
-_SAFE = ["model.safetensors", "model-*.safetensors"]
-_PICKLED = ["pytorch_model.bin", "pytorch_model-*.bin"]
 _DAY = 24 * 60 * 60
 
 # Sizes that are known without asking the hub, so that a machine that cannot hold one is told so.
 KNOWN_PARAMETERS = {
     "kalpeshk2011/dipper-paraphraser-xxl": 11e9,
     "Qwen/Qwen2.5-72B-Instruct": 72.7e9,
+}
+# Built-in methods' checkpoints that need no consent if pickled. Only tensors are ever unpickled.
+TRUSTED = {
+    ModelRef("TrustSafeAI/RADAR-Vicuna-7B", "4ff1f23a69a36aa1df47b0933be6279f1b896c9b"),
+    ModelRef("kalpeshk2011/dipper-paraphraser-xxl", "c1fbf7a958a2aab022e9e6f81f7a3139f9e6ee3c"),
 }
 
 
@@ -59,6 +62,7 @@ class Hub:
         self.allow_pickle = allow_pickle
         self._listings: dict[str, Listing] = {}
         self._commits: dict[str, str] = {}
+        self._parameters: dict[str, int | None] = {}
         _cap_timeouts()  # For the hub's datasets too.
 
     def commit(self, ref: str) -> str:
@@ -78,22 +82,17 @@ class Hub:
         return self._commits[ref]
 
     def parameters(self, ref: str) -> float | None:
-        """The number of parameters of a model that is not yet on disk, if it is known."""
+        """The number of a model's parameters, if it is known. Nothing is downloaded."""
         name = ModelRef.parse(ref).name
         if name in KNOWN_PARAMETERS:
             return KNOWN_PARAMETERS[name]
-        return None if self.on_disk(ref) else self._listing(ref).parameters
+        if ref not in self._parameters and (folder := self.on_disk(ref)):
+            self._parameters[ref] = checkpoint.parameters(folder) or None
+        return self._parameters[ref] if ref in self._parameters else self._listing(ref).parameters
 
     def sizes(self, ref: str) -> tuple[float | None, int | None]:
         """A model's parameters, and the bytes that are still to be downloaded, where known."""
-        if not (folder := self.on_disk(ref)):
-            return self.parameters(ref), self._listing(ref).size
-        count = 0
-        for shard in folder.glob("model*.safetensors"):
-            with safe_open(shard, "numpy") as file:
-                names = file.keys()
-                count += sum(math.prod(file.get_slice(name).get_shape()) for name in names)
-        return count or None, 0
+        return self.parameters(ref), 0 if self.on_disk(ref) else self._listing(ref).size
 
     def on_disk(self, ref: str, weights: bool = True) -> Path | None:
         """The model's folder, if it holds all of the weights, or else of the tokenizer."""
@@ -103,7 +102,7 @@ class Hub:
         if folder is None:
             return None
         files = [path.name for path in folder.iterdir()]
-        whole = self._whole(folder, files) if weights else _has(files, _VOCABULARIES)
+        whole = self._whole(ref, folder) if weights else _has(files, _VOCABULARIES)
         if not whole and folder == local:
             raise self._lacks(ref, files, weights)
         return folder if whole else None
@@ -111,24 +110,19 @@ class Hub:
     def check(self, ref: str, weights: bool = True) -> None:
         """Raise `ModelUnavailableError` unless the model is on disk or the hub has it."""
         if not self.on_disk(ref, weights):
-            self._patterns(ref, weights)
+            self._offered(ref, weights)
 
     def fetch(self, ref: str, weights: bool = True) -> Path:
         """The folder with the model's weights or its tokenizer, downloaded if need be."""
         if folder := self.on_disk(ref, weights):
             return folder
-        name = ModelRef.parse(ref).name
+        entry = self._offered(ref, weights)
         # The small files go first, so that a folder with whole weights is a whole folder.
-        for patterns in self._patterns(ref, weights):
-            try:
-                path = hub.snapshot_download(
-                    name, revision=self.commit(ref), allow_patterns=patterns
-                )
-            except Exception as error:
-                raise ModelUnavailableError(
-                    f"the download of {name} failed ({first_line(error)}); run again to resume"
-                ) from error
-        return Path(path)
+        folder = self._download(ref, _SMALL_FILES)
+        if entry:
+            names = checkpoint.shards(folder / entry) if entry.endswith(INDEX) else [entry]
+            self._download(ref, [glob.escape(name) for name in names])
+        return folder
 
     def file(self, ref: str, name: str) -> Path:
         """One file of a folder or of a hub repository, downloaded if need be."""
@@ -143,29 +137,37 @@ class Hub:
                 f"{name} cannot be had from {ref} ({first_line(error)})"
             ) from error
 
-    def _whole(self, folder: Path, files: list[str]) -> bool:
-        for single in [_SAFE[0], _PICKLED[0]] if self.allow_pickle else [_SAFE[0]]:
-            if single in files:
-                return "config.json" in files
-            if (index := f"{single}.index.json") in files:
-                shards = json.loads((folder / index).read_bytes())["weight_map"].values()
-                if {"config.json", *shards} <= set(files):
-                    return True
-        return False
+    def _download(self, ref: str, patterns: list[str]) -> Path:
+        name, commit = ModelRef.parse(ref).name, self.commit(ref)
+        try:
+            return Path(hub.snapshot_download(name, revision=commit, allow_patterns=patterns))
+        except Exception as error:
+            raise ModelUnavailableError(
+                f"the download of {name} failed ({first_line(error)}); run again to resume"
+            ) from error
 
-    def _patterns(self, ref: str, weights: bool) -> list[list[str]]:
+    def _may_unpickle(self, ref: str) -> bool:
+        return self.allow_pickle or (ModelRef.parse(ref).name, self.commit(ref)) in TRUSTED
+
+    def _whole(self, ref: str, folder: Path) -> bool:
+        files = checkpoint.weight_files(folder)
+        if not files or not all(file.is_file() for file in [folder / "config.json", *files]):
+            return False
+        return not any(map(checkpoint.is_pickle, files)) or self._may_unpickle(ref)
+
+    def _offered(self, ref: str, weights: bool) -> str | None:
+        """The hub's file that holds or lists the weights, if they are wanted."""
         files = self._listing(ref).files
         if not weights and _has(files, _VOCABULARIES):
-            return [_SMALL_FILES]
-        if weights and _has(files, _SAFE):
-            return [_SMALL_FILES, _SAFE]
-        if weights and self.allow_pickle and _has(files, _PICKLED):
-            return [_SMALL_FILES, _PICKLED]
+            return None
+        singles = [SAFE, PICKLED] if self._may_unpickle(ref) else [SAFE]
+        for entry in (single + end for single in singles for end in ("", INDEX)):
+            if weights and entry in files:
+                return entry
         raise self._lacks(ref, list(files), weights)
 
-    @staticmethod
-    def _lacks(ref: str, files: list[str], weights: bool) -> ModelUnavailableError:
-        if weights and _has(files, _PICKLED):
+    def _lacks(self, ref: str, files: list[str], weights: bool) -> ModelUnavailableError:
+        if weights and _has(files, [PICKLED, PICKLED + INDEX]) and not self._may_unpickle(ref):
             return ModelUnavailableError(
                 f"model {ref} has only pickled weights; if you trust it, pass allow_pickle=true"
             )

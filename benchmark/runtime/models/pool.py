@@ -77,15 +77,30 @@ class ModelPool:
         if role is Role.HOLDS_FILES:
             self.hub.commit(model)
             return
-        if role.needs_weights and (parameters := self.hub.parameters(model)):
-            dtype = self.precision(model, role.writes)
-            need, have = parameters * hardware.DTYPES[dtype], hardware.total_memory(self.device)
-            if need > 0.9 * have:
-                raise ModelUnavailableError(
-                    f"{_name(model)} needs {need / 1e9:.0f} GB in {dtype}, and this machine has "
-                    f"{have / 1e9:.0f} GB on {self.device}; use a larger machine, or leave it out"
-                )
+        self.check_together([(model, role)])
         self.hub.check(model, role.needs_weights)
+
+    def check_together(self, models: Sequence[tuple[str, Role]]) -> None:
+        """Raise `ModelUnavailableError` unless these models' weights fit in memory at once.
+
+        A model is held once for each dtype that it runs in, however often it is named.
+        """
+        local = [(m, role) for m, role in models if role.needs_weights and not m.startswith(SERVED)]
+        sizes = {}
+        for model, role in local:
+            if parameters := self.hub.parameters(model):
+                dtype = self.precision(model, role.writes)
+                # One model needs no commit to tell it apart, so a known size needs no network.
+                ref = self.resolve(model) if len(local) > 1 else ModelRef.parse(model)
+                sizes[ref, dtype] = parameters * hardware.DTYPES[dtype]
+        if sizes and sum(sizes.values()) > 0.9 * (have := hardware.total_memory(self.device)):
+            each = [f"{ref.name} needs {_gb(n)} in {dtype}" for (ref, dtype), n in sizes.items()]
+            total = f", which is {_gb(sum(sizes.values()))} at once" if len(sizes) > 1 else ""
+            half = "try dtype=bfloat16, " if any(key[1] == "float32" for key in sizes) else ""
+            raise ModelUnavailableError(
+                f"{' and '.join(each)}{total}, and this machine has {_gb(have)} on {self.device}; "
+                f"{half}use a larger machine, or leave it out"
+            )
 
     def check_pair(self, model: str, reference: str) -> None:
         """Raise `UserError` unless two models read a text as the same tokens."""
@@ -141,6 +156,10 @@ class ModelPool:
             self.loaded = {key: m for key, m in self.loaded.items() if key[0].name in kept}
             gc.collect()
             torch.cuda.empty_cache()
+
+
+def _gb(size: float) -> str:
+    return f"{round(size / 1e9, 1):g} GB"
 
 
 def _name(model: str) -> str:

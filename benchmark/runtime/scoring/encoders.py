@@ -43,6 +43,7 @@ def _after(model: Loaded, rows: Rows, layer: int) -> Any:
 def encode(model: Loaded, rows: Rows, layer: int | None = None) -> list[Tensor]:
     """The hidden state of every token, on the model's device."""
     states = model.hf(**model.inputs(rows))[0] if layer is None else _after(model, rows, layer)
+    states = states.to(model.device)
     return [state[: len(row)].float() for state, row in zip(states, rows, strict=True)]
 
 
@@ -51,7 +52,8 @@ def fill(model: Loaded, rows: Rows, token: int, top: int) -> list[tuple[list[int
     batch = model.inputs(rows)
     at = batch["input_ids"] == token
     # Only the masked positions go on to the output layer.
-    hook = model.hf.get_output_embeddings().register_forward_pre_hook(lambda _, x: x[0][at])
+    head = model.hf.get_output_embeddings()
+    hook = head.register_forward_pre_hook(lambda _, x: x[0][at.to(x[0].device)])
     try:
         best = model.hf(**batch).logits.float().softmax(-1).topk(top)
     finally:
@@ -69,7 +71,7 @@ def seq2seq_loss(model: Loaded, sources: Rows, targets: Rows) -> list[float]:
     taken: list[Tensor] = []
 
     def take(_: object, x: tuple[Tensor, ...]) -> Tensor:
-        taken.append(x[0][real])
+        taken.append(x[0][real.to(x[0].device)])
         return x[0][:1, :1]
 
     hook = model.hf.get_output_embeddings().register_forward_pre_hook(take)

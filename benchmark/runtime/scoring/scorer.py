@@ -105,7 +105,9 @@ class Scorer:
         """The likeliest tokens between each `(before, after)`, with their probabilities."""
         loaded, tokens = self.pool.load(model, "masked"), self.pool.tokens(model)
         gap = tokens.id(Special(tokens.hf.mask_token))
-        side = (loaded.context - len(tokens.head) - len(tokens.tail) - 1) // 2
+        # With relative positions there is no end to the context, but the far text adds nothing.
+        window = min(loaded.context, getattr(loaded.config, "max_position_embeddings", 512))
+        side = (window - len(tokens.head) - len(tokens.tail) - 1) // 2
         sides = (tokens.plain([pair[i] for pair in gaps]) for i in (0, 1))
         rows = [
             [*tokens.head, *before[-side:], gap, *after[:side], *tokens.tail]

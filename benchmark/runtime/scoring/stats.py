@@ -82,7 +82,8 @@ class Reader:
         targets = pad([row[1:] for row in rows], device)[real][:, None]
         hidden, other = scorer.hidden(ids, caches[0])[real], None
         if reference is not scorer:
-            other = reference.hidden(ids.to(reference.device), caches[1])[real]
+            there = reference.device
+            other = reference.hidden(ids.to(there), caches[1])[real.to(there)]
         noise = [self._uniform(positions, lengths, r.draws).to(device) for r in self.reductions]
 
         vocabulary = min(scorer.vocabulary, reference.vocabulary)

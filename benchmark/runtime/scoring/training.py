@@ -16,7 +16,7 @@ from tqdm.auto import tqdm
 
 from ...errors import ModelUnavailableError, UserError, first_line
 from ..models.batching import mask, out_of_memory, pad
-from ..models.loading import context_of, layers
+from ..models.loading import context_of, layers, read_config, refusing
 from ..models.pool import ModelPool
 from ..models.tokens import Tokens
 from ..requests import Training
@@ -24,19 +24,20 @@ from ..requests import Training
 
 def _load(pool: ModelPool, name: str, training: Training) -> Any:
     """A checkpoint without a head of two classes gets a new one. Its encoder must be whole."""
-    try:
+    with refusing(f"{name} cannot be fine-tuned"):
+        if getattr(read_config(folder := pool.hub.fetch(name), name), "quantization_config", None):
+            raise ModelUnavailableError(f"{name} is quantised, so it cannot be fine-tuned")
         model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
-            pool.hub.fetch(name),
+            folder,
             id2label=dict(enumerate(training.names)),
             label2id={label: i for i, label in enumerate(training.names)},
             ignore_mismatched_sizes=True,
             dtype=torch.float32,
             trust_remote_code=False,
+            weights_only=True,
             use_kernels=False,
             output_loading_info=True,
         )
-    except (OSError, ValueError) as error:
-        raise ModelUnavailableError(f"{name} cannot be fine-tuned ({first_line(error)})") from error
     encoder = (key for key in report["missing_keys"] if key.startswith(model.base_model_prefix))
     if missing := sorted(key for key in encoder if "pooler." not in key):
         raise ModelUnavailableError(f"{name} has no weights for {missing[0]}")
