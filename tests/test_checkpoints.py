@@ -34,6 +34,11 @@ GEMMA4 = WINDOW | {"vocab_size_per_layer_input": VOCABULARY, "hidden_size_per_la
 GEMMA4 |= {"global_head_dim": 8}
 LINEAR = {"linear_key_head_dim": 8, "linear_value_head_dim": 8, "linear_num_key_heads": 2}
 LINEAR |= {"linear_num_value_heads": 2, "layer_types": ["linear_attention", "full_attention"]}
+LLAMA4 = EXPERTS | {"intermediate_size_mlp": 32, "attention_chunk_size": 8}
+LLAMA4_VISION = dict.fromkeys(
+    ["vision_output_dim", "projector_input_dim", "projector_output_dim"], 16
+)
+QWEN_VISION = {"depth": 1, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2}
 # What each family needs beyond `TEXT`, and whether its rows can be generated as one batch.
 FAMILIES = {
     "qwen3": ({}, True),
@@ -47,10 +52,12 @@ FAMILIES = {
     "qwen3_5_text": (LINEAR, False),
     "lfm2": ({"layer_types": ["conv", "full_attention"]}, False),
     "mamba": ({"state_size": 4}, False),
-    "llama4_text": (EXPERTS | {"intermediate_size_mlp": 32, "attention_chunk_size": 8}, False),
+    "llama4_text": (LLAMA4, False),
     "gemma3": ({"text_config": WINDOW, "vision_config": VISION, "mm_tokens_per_image": 4}, True),
     "gemma4": ({"text_config": GEMMA4 | {"final_logit_softcapping": 3.0}}, True),
     "mistral3": ({"text_config": {"model_type": "mistral"}, "vision_config": VISION}, True),
+    "qwen3_5": ({"text_config": LINEAR, "vision_config": QWEN_VISION}, False),
+    "llama4": ({"text_config": LLAMA4, "vision_config": VISION | LLAMA4_VISION}, False),
 }
 
 
@@ -99,7 +106,7 @@ def refusal(work, *args):
 def test_each_family_scores_and_writes_as_in_transformers(device, saved, kind):
     own, batched = FAMILIES[kind]
     lm = saved(
-        kind, "AutoModelFor" + ("ImageTextToText" if kind == "mistral3" else "CausalLM"), **own
+        kind, "AutoModelFor" + ("ImageTextToText" if "text_config" in own else "CausalLM"), **own
     )
     rt = Runtime(device, "float32", batch_rows=2)
     for text, s in zip(SOME, rt.token_stats("model", SOME), strict=True):

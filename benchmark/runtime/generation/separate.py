@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ...errors import ModelUnavailableError, first_line
 from ..models.batching import Batcher, out_of_memory, pad
 from ..models.loading import Loaded
 from .slots import Prefilled, Slots, prefill
@@ -53,7 +54,14 @@ class Separate:
         if len(row.ids) < model.context:  # A row that has ended is fed until its round does.
             row.ids.append(token)
             ids = pad([row.ids[row.read :]], model.device)
-            output = model.body(ids, use_cache=True, **{model.cache_argument: row.cache})
+            try:
+                output = model.body(ids, use_cache=True, **{model.cache_argument: row.cache})
+            except Exception as error:
+                if out_of_memory(error):
+                    raise
+                raise ModelUnavailableError(
+                    f"{model.name} cannot generate ({first_line(error)}); name another model"
+                ) from error
             row.cache = getattr(output, model.cache_argument, None)
             row.read = 0 if row.cache is None else len(row.ids)
             row.state = output[0][0, -1].to(model.device, copy=True)

@@ -19,7 +19,7 @@ from . import hardware, heap
 from .batching import Batcher
 from .endpoint import Endpoint
 from .hub import Hub
-from .loading import Kind, Loaded, load, load_tokenizer
+from .loading import Kind, Loaded, load, load_tokenizer, refusing
 from .names import SERVED, ModelRef, Role
 from .tokens import Tokens
 
@@ -128,7 +128,8 @@ class ModelPool:
             with self.meter.paused():
                 with heap.loading():
                     weights = load(self.hub.fetch(model), model, kind, self.device, key[2])
-                    loaded = Loaded(weights, model)
+                    with refusing(f"{model} cannot be run as a {kind} model"):
+                        loaded = Loaded(weights, model)
                 if kind == "language" and not loaded.seq2seq:
                     loaded.check_head()
             self.loaded[key] = loaded
