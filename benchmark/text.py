@@ -9,6 +9,12 @@ THINKING = "<think>"
 _ABBREVIATIONS = (
     "mr mrs ms dr prof st sr jr gen gov sen rep lt col sgt capt rev no vs e.g i.e u.s u.k"
 )
+# Han, kana and their punctuation; then Thai, Lao, Tibetan, Myanmar, Khmer, Tai, Javanese and Yi.
+_CJK = r"\u3001-\u312f\u31f0-\u9fff\uf900-\ufaff\uff01-\uff9f\U00020000-\U0003ffff"
+_UNSPACED = re.compile(
+    rf"[{_CJK}\u0e00-\u109f\u1780-\u17ff\u1950-\u1aaf\ua980-\ua9df\ua000-\ua4cf]"
+)
+_NEEDLESS_SPACE = re.compile(rf"(?<=[{_CJK}]) | (?=[{_CJK}])")
 
 # How an assistant introduces a rewrite: "Sure, here is the text:", "Rewritten version:", "OUTPUT:".
 PREAMBLE = re.compile(
@@ -75,6 +81,21 @@ def normalise(text: str) -> str:
         for invisible in [c for c in set(text) if unicodedata.category(c) == "Cf"]:
             text = text.replace(invisible, "")
     return " ".join(text.split())
+
+
+def is_blank(text: str) -> bool:
+    """Whether it has only spaces and invisible characters."""
+    return all(c.isspace() or unicodedata.category(c) == "Cf" for c in text)
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether it is mostly in a script without spaces, so that its words cannot be counted."""
+    return not text.isascii() and len(_UNSPACED.findall(text)) > len(text.split())
+
+
+def single_spaced(text: str) -> str:
+    """A text with no space where Chinese and Japanese have none, and single ones elsewhere."""
+    return _NEEDLESS_SPACE.sub("", " ".join(text.split()))
 
 
 def strip_thinking(reply: str, unclosed: bool = True) -> str:

@@ -4,6 +4,8 @@ import pytest
 
 import detectbench
 from detectbench import UserError
+from detectbench.benchmark.data.dataset import Dataset
+from detectbench.benchmark.data.twins import match, matched
 from detectbench.benchmark.quality.gate import _rating
 from detectbench.benchmark.quality.similarity import PSP
 from detectbench.benchmark.text import normalise
@@ -108,6 +110,31 @@ def test_matching_cuts_to_the_shortest_valid_text(bench):
     assert cell.texts("original") == ["i j k", "x y z"]
     assert cell.texts("attacked") == ["m n o", ""]
     assert cell.texts("rewrite") == ["m  n\no", ""]
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["我们走吧。", "天黑了，\n\n大家都回家了。"], ["我们走吧。", "天黑了，大"]),
+        (["これは GPU です", "ありがとうございます"], ["これはGPUです", "ありがとうござい"]),
+        (["ฝนตก", "วันนี้อากาศดีมาก"], ["ฝนตก", "วันน"]),
+        (["Rain is 雨 here too", "It is wet now"], ["Rain is 雨 here", "It is wet now"]),
+        (["비가 많이 옵니다", "날씨가 좋습니다"], ["비가 많이", "날씨가 좋습니다"]),
+    ],
+)
+def test_matching_in_any_script(texts, expected):
+    assert matched(*texts) == expected
+    assert match(Dataset.parallel(texts[:1], texts[1:]), [texts[1:]], [[]])[1] == [expected[1:]]
+
+
+def test_matching_leaves_out_a_pair_with_a_blank_text(bench):
+    data = {"original": ["a b", "\u200b", "c d e"], "sampled": [" ", "f g", "h i"]}
+    (cell,) = bench("protocol=matched", detectors=["newlines"], data=data).cells
+    assert [cell.texts(kind) for kind in ("human", "rewrite")] == [["c d"], ["h i"]]
+    shown, _ = match(Dataset.parallel(*data.values()), [[]] * 3, [[]] * 3)
+    assert shown.notes == ("Matching left out 2 of 3 pairs for having a blank text.",)
+    with pytest.raises(UserError, match="nothing to match"):
+        bench("protocol=matched", detectors=["newlines"], data={"original": ["a"], "sampled": [""]})
 
 
 def test_a_shortcut_is_named_and_matching_removes_it(bench):

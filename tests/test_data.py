@@ -296,5 +296,5 @@ def test_a_file_that_changes_its_encoding_is_refused(folder, monkeypatch):
     monkeypatch.setattr(text_files, "_BLOCK", 16)
     first, last = "text,label\ncafé au lait and more,human\n", "café,ai\n"
     (folder / "a.csv").write_bytes(first.encode() + last.encode("cp1252"))
-    with pytest.raises(UserError, match="not text in one of UTF-8"):
+    with pytest.raises(UserError, match="line 3 has a character that is not UTF-8"):
         File(path="a.csv").load(None, None)

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from ..errors import UserError
 from ..runtime import Runtime
 from ..storage.hashes import text_key
+from ..text import is_blank
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,7 @@ class Dataset:
     machine: Sequence[Row]
     public: bool = False  # Whether a leaderboard may show the texts.
     origin: Mapping[str, str] = field(default_factory=dict)  # For results to say, as the `model`.
+    notes: Sequence[str] = ()  # What a report should say of it, in whole sentences.
     worked_out: dict[object, Any] = field(
         default_factory=dict, init=False, compare=False, repr=False
     )
@@ -63,6 +65,15 @@ class Dataset:
                 "protocol=matched needs one human and one machine text per document, and "
                 f"{name} is not paired so; use parallel lists, or add a `document` column"
             )
+        if len(self.with_blanks()) == len(self.human):
+            raise UserError(
+                f"protocol=matched has nothing to match: each pair of {name} has a blank "
+                "text; use protocol=as_is"
+            )
+
+    def with_blanks(self) -> set[str]:
+        """The documents that have a blank text."""
+        return {row.document for row in chain(self.human, self.machine) if is_blank(row.text)}
 
     def require_both_classes(self, name: str) -> None:
         for label, rows in ("human", self.human), ("machine", self.machine):

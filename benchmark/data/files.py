@@ -17,6 +17,7 @@ _ON_HUB = "hf://datasets/"
 
 
 def _records(dataset: Any) -> Iterator[records.Record]:
+    records.distinct(dataset.column_names)
     batches = dataset.with_format("arrow").iter(1000)
     return records.from_objects(row for batch in batches for row in batch.to_pylist())
 
@@ -44,14 +45,29 @@ class File(Columns):
         path = Path(self.path).expanduser()
         try:
             if self.path.startswith(_ON_HUB):
-                rows = HubDataset(path=self.path.removeprefix(_ON_HUB)).rows(self.fits)
+                hub = HubDataset(
+                    path=self.path.removeprefix(_ON_HUB), label=self.label, encoding=self.encoding
+                )
+                rows = hub.rows(self.fits)
             elif any((path / name).is_file() for name in ("state.json", "dataset_dict.json")):
                 rows = _saved(path)
             else:
-                rows = records.read(path, self.fits)
+                rows = records.read(path, self.fits, None, self.encoding, records.key(self.label))
             return self.dataset(rows)
         except (UserError, OSError) as error:
             raise UserError(f"{self.path}: {first_line(error)}") from error
+
+
+def _in_memory(data: Any) -> Iterator[records.Record]:
+    if isinstance(data, Mapping):
+        return records.from_columns(data)
+    if not hasattr(data, "columns"):
+        return records.from_objects(data)
+    # A table of pandas, Arrow or Polars. A named index is a column too.
+    records.distinct(names := list(getattr(data, "column_names", data.columns)))
+    levels = filter(None, data.index.names if hasattr(data, "iloc") else ())
+    index = {name: data.index.get_level_values(name) for name in levels}
+    return records.from_columns(index | {name: data[name] for name in names})
 
 
 class InMemory:
@@ -66,10 +82,8 @@ class InMemory:
     def load(self, data_dir: Path, rt: Runtime) -> Dataset:
         if isinstance(self.data, Dataset):
             return self.data
-        data = self.data.to_dict("list") if hasattr(self.data, "iloc") else self.data
         try:
-            read = records.from_columns if isinstance(data, Mapping) else records.from_objects
-            return self.columns.dataset(read(data))
+            return self.columns.dataset(_in_memory(self.data))
         except UserError as error:
             raise UserError(f"data: {error}") from error
 
@@ -108,7 +122,13 @@ class HubDataset(Columns):
             files = [f"{self.path}/{file}" for file in self.files] or self._csv_files()
             for file in files:
                 local = datasets.DownloadManager().download(file)
-                yield from records.read(Path(local), is_header, Path(file).suffix)
+                yield from records.read(
+                    Path(local),
+                    is_header,
+                    Path(file).suffix,
+                    self.encoding,
+                    records.key(self.label),
+                )
             if not files:
                 where = {"split": self.split, "revision": self.revision}
                 yield from _records(datasets.load_dataset(self.path, self.subset, **where))

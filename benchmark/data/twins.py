@@ -1,12 +1,12 @@
 """The dataset builder: a machine-written twin for each human text (Bao et al., 2024)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from ..errors import UserError
 from ..plugins import SERVED, Tokenizer, Writer, in_order, versioned
 from ..runtime import Chat, Completion, Request, Runtime, Sampling
-from ..text import strip_thinking
+from ..text import is_blank, is_unspaced, single_spaced, strip_thinking
 from .dataset import Dataset
 
 
@@ -70,10 +70,21 @@ class Twins:
         return in_order(self.stream(texts, rt))
 
 
+def _cutter(*texts: str) -> Callable[[str], str]:
+    """What gives a text single spaces, and cuts it to the length of the shortest of these."""
+    if any(map(is_unspaced, texts)):
+        characters = min(len(single_spaced(text)) for text in texts)
+        return lambda text: single_spaced(text)[:characters].rstrip()
+    words = min(len(text.split()) for text in texts)
+    return lambda text: " ".join(text.split()[:words])
+
+
 def matched(*texts: str) -> list[str]:
-    """The texts with single spaces, each cut to the word count of the shortest."""
-    words = [text.split() for text in texts]
-    return [" ".join(text[: min(map(len, words))]) for text in words]
+    """The texts with single spaces, each cut to the length of the shortest.
+
+    Length is in words, or in characters if a text is in a script without spaces.
+    """
+    return [*map(_cutter(*texts), texts)]
 
 
 def match(
@@ -81,13 +92,18 @@ def match(
 ) -> tuple[Dataset, list[list[str]]]:
     """A paired dataset and each machine text's rewrites, with single spaces and one length.
 
-    That is the length of a document's shortest text, where only the `counted` rewrites count.
+    That is the length of a document's shortest text, where only the `counted` rewrites count. A
+    pair with a blank text is left out, since its other text would be cut to nothing.
     """
-    humans = {row.document: row for row in dataset.human}
+    humans, blank = {row.document: row for row in dataset.human}, dataset.with_blanks()
     human, machine, cut_rewrites = [], [], []
     for row, own, counts in zip(dataset.machine, rewrites, counted, strict=True):
-        cut = matched(humans[row.document].text, row.text, *counts)
-        human.append(replace(humans[row.document], text=cut[0]))
-        machine.append(replace(row, text=cut[1]))
-        cut_rewrites.append([matched(text, cut[0])[0] for text in own])
-    return Dataset(human, machine), cut_rewrites
+        if row.document not in blank:
+            twin = humans[row.document]
+            cut = _cutter(twin.text, row.text, *(text for text in counts if not is_blank(text)))
+            human.append(replace(twin, text=cut(twin.text)))
+            machine.append(replace(row, text=cut(row.text)))
+            cut_rewrites.append([*map(cut, own)])
+    note = f"Matching left out {len(blank)} of {len(humans)} pairs for having a blank text."
+    notes = (*dataset.notes, note) if blank else dataset.notes
+    return replace(dataset, human=human, machine=machine, notes=notes), cut_rewrites

@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from ..config.build import Method
-from ..data.dataset import Dataset, Row
+from ..data.copies import joined, originals
+from ..data.dataset import Dataset, Row, per_dataset
 from ..data.twins import match
 from ..errors import UserError
 from ..plugins import learns
@@ -52,27 +54,25 @@ def _fold(
     return human, machine
 
 
+@per_dataset
 def _families(dataset: Dataset) -> dict[str, str]:
-    """Each document's representative, where documents that share a text are one family."""
-    parent: dict[str, str] = {}
-
-    def root(document: str) -> str:
-        while parent.setdefault(document, document) != document:
-            parent[document] = parent[parent[document]]
-            document = parent[document]
-        return document
-
-    owners: dict[str, str] = {}
-    for row in (*dataset.human, *dataset.machine):
-        other = owners.setdefault(row.text, row.document) if row.text.strip() else row.document
-        first, second = root(row.document), root(other)
-        parent[first] = second
-    return {document: root(document) for document in list(parent)}
+    """Each document's representative, where documents with copies of a text are one family."""
+    rows = *dataset.human, *dataset.machine
+    owners: dict[int, str] = {}
+    return joined(
+        (row.document, row.document if text is None else owners.setdefault(text, row.document))
+        for row, text in zip(rows, originals(row.text for row in rows), strict=True)
+    )
 
 
-def cross_folds(dataset: Dataset, extra: Extra, count: int, seed: int) -> list[Fold]:
-    """Folds in which no document, and no text, is on both sides. Classes are spread evenly."""
-    family = _families(dataset)
+def cross_folds(
+    dataset: Dataset, extra: Extra, count: int, seed: int, source: Dataset | None = None
+) -> list[Fold]:
+    """Folds in which no document, and no copy of a text, is on both sides.
+
+    Classes are spread evenly. `source` is the dataset as it was read, before a protocol cut it.
+    """
+    family = joined(chain(_families(dataset).items(), _families(source or dataset).items()))
     labels: dict[str, set[int]] = defaultdict(set)
     order: dict[str, str] = {}
     for label, rows in enumerate((dataset.human, dataset.machine)):
@@ -84,7 +84,8 @@ def cross_folds(dataset: Dataset, extra: Extra, count: int, seed: int) -> list[F
     number: Mapping[str, int] = {name: i % count for i, name in enumerate(ranked)}
     folds = []
     for index in range(min(count, len(ranked))):
-        held_out = {document for document, name in family.items() if number[name] == index}
+        # A document that matching left out of training is still tested.
+        held_out = {document for document, name in family.items() if number.get(name, 0) == index}
         human, machine = _fold([(dataset, extra)], [held_out])
         if min(len(human), len(machine)) < 2:
             raise UserError(
@@ -97,15 +98,26 @@ def cross_folds(dataset: Dataset, extra: Extra, count: int, seed: int) -> list[F
 def transfer_fold(
     training: Sequence[tuple[Dataset, Extra]], sources: Sequence[Dataset], tested: Dataset
 ) -> Fold:
-    """One fold of other datasets, less any document that shares a text with the tested one.
+    """One fold of other datasets, less any document that has a copy of a tested text.
 
     `sources` are the training datasets as they were read, before a protocol cut them.
     """
-    texts = {row.text for row in (*tested.human, *tested.machine) if row.text.strip()}
-    shared = [
-        {row.document for row in (*dataset.human, *dataset.machine) if row.text in texts}
-        for dataset in sources
+    texts = list(dict.fromkeys(row.text for row in (*tested.human, *tested.machine)))
+    learned = [
+        (place, row.document, text)
+        for place, (source, (dataset, extra)) in enumerate(zip(sources, training, strict=True))
+        for row, own in chain(
+            ((row, [row.text]) for row in (*source.human, *source.machine)),
+            zip(dataset.machine, extra, strict=True),
+        )
+        for text in own
     ]
+    numbers = originals(chain(texts, (text for *_, text in learned)))
+    seen = set(numbers[: len(texts)]) - {None}
+    shared: list[set[str]] = [set() for _ in sources]
+    for (place, document, _), number in zip(learned, numbers[len(texts) :], strict=True):
+        if number in seen:
+            shared[place].add(document)
     human, machine = _fold(training, shared)
     if min(len(human), len(machine)) < 2:
         raise UserError(
@@ -121,6 +133,9 @@ def _training(
 ) -> tuple[Dataset, Extra]:
     rewrites = [Rewriting(a, name, source).rewrites(job.rt, progress) for a in job.train_attacks]
     extra = [[each[i].text for each in rewrites] for i in range(len(source.machine))]
+    if shown is not source:  # Matching may have left pairs out.
+        of_document = {row.document: own for row, own in zip(source.machine, extra, strict=True)}
+        extra = [of_document[row.document] for row in shown.machine]
     if (job.settings.train_protocol or protocol) != "matched":
         return shown, extra
     shown.require_pairs(name)
@@ -154,8 +169,11 @@ def folds_of(job: Job, trial: Trial) -> list[Fold]:
     settings, protocol = job.settings, trial.protocol
     source, shown = trial.source, trial.shown
     if job.train_datasets:
-        tested = Dataset([*source.human, *shown.human], [*source.machine, *shown.machine])
+        attacked = (Row("", text, "") for text in trial.attacked)
+        tested = Dataset(
+            [*source.human, *shown.human], [*source.machine, *shown.machine, *attacked]
+        )
         return [_transfer(job, tested, protocol, silent)]
     own = source if settings.train_protocol == "as_is" else shown
     dataset, extra = _training(job, trial.name, source, own, protocol, silent)
-    return cross_folds(dataset, extra, settings.folds, settings.seed)
+    return cross_folds(dataset, extra, settings.folds, settings.seed, source)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import pyarrow as pa
@@ -24,7 +24,10 @@ def dataset_fingerprint(dataset: Dataset) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """`source` is the dataset as it was read. `shown` and `attacked` are what detectors get."""
+    """`source` is the dataset as it was read. `shown` and `attacked` are what detectors get.
+
+    `rewrites`, `quality` and `attacked` have an item for each machine text of `shown`.
+    """
 
     name: str
     attack: str
@@ -51,6 +54,9 @@ class Trial:
             valid = [[] if q.invalid else [t] for t, q in zip(texts, quality, strict=True)]
             shown, cut = match(source, [[text] for text in texts], valid)
             texts = [text for (text,) in cut]
+            documents = {row.document for row in shown.machine}
+            kept = [row.document in documents for row in source.machine]
+            rewrites, quality = [*compress(rewrites, kept)], [*compress(quality, kept)]
         return cls(name, attack, protocol, source, rewrites, quality, shown, texts)
 
     def documents(self) -> Iterator[tuple[str, str]]:
