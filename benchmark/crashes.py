@@ -4,6 +4,7 @@ The command runs in a child process, which notes in shared memory what it is wor
 child dies, its parent starts another that leaves that method out. The cache has the work so far.
 """
 
+import faulthandler
 import json
 import mmap
 import os
@@ -34,6 +35,19 @@ def blaming(what: str) -> Iterator[None]:
         yield
     finally:
         _note[:] = before
+
+
+@contextmanager
+def traced() -> Iterator[None]:
+    """A crash inside prints the functions that were running, also where no parent watches."""
+    enabled = faulthandler.is_enabled()
+    if not enabled:
+        faulthandler.enable(2, all_threads=False, c_stack=False)
+    try:
+        yield
+    finally:
+        if not enabled:
+            faulthandler.disable()
 
 
 def stop_once() -> Callable[..., None]:

@@ -1,5 +1,7 @@
 """A plugin can fail only its own cells, and is named when it does."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -42,6 +44,13 @@ def test_a_crash_is_named_and_the_other_cells_finish(split):
     assert "detector dies failed: it ended the process (Segmentation fault)" in done.err
     assert "detector vanishes failed: it ended the process (status 0)" in done.err
     assert {row["detector"] for row in detectbench.load("results").rows()} == {"good", "Pops"}
+
+
+def test_a_crash_in_python_names_its_function():
+    flags()
+    script = f"import detectbench; detectbench.run(*{QUICK}, detectors=['unruly.py:dies'])"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert b'unruly.py", line 11 in dies' in done.stderr
 
 
 def test_an_exit_is_no_success(cli):

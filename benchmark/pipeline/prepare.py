@@ -154,6 +154,7 @@ def checked(job: Job) -> Job:
 def _check_models(method: Method, rt: Runtime) -> None:
     for model, role in models(method.plugin):
         rt.models.check(model, role)
+    rt.models.check_together(list(models(method.plugin)))
     for need in (need for part in parts(method.plugin) for need in needs(part)):
         rt.models.check_pair(*need.models)
 

@@ -30,6 +30,7 @@ from .scoring import Scoring, score_texts, scorings, sweep
 log = logging.getLogger(__name__)
 
 
+@crashes.traced()
 def run(job: Job, progress: Progress) -> Outcome:
     """Run and store every cell. A method that fails takes only its own cells with it."""
     outcome, store = _start(job), Store(job.settings.results)
@@ -55,6 +56,7 @@ def run(job: Job, progress: Progress) -> Outcome:
     return outcome
 
 
+@crashes.traced()
 def run_part(job: Job, worker: int, attack: str | None, progress: Progress) -> None:
     """Put one worker's part of the work in the cache, for `run` to find.
 

@@ -85,7 +85,7 @@ def _notes(dataset: Dataset) -> list[str]:
     human, machine = (
         [r.text for r in rows if r.text.strip()] for rows in (dataset.human, dataset.machine)
     )
-    distinct, notes = set(human), []
+    distinct, notes = set(human), list(dataset.notes)
     if repeats := len(human) - len(distinct):
         notes.append(f"{repeats} human texts are repeats, which do not count towards a threshold.")
     if repeats := len(machine) - len(set(machine)):
