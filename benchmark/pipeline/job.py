@@ -9,6 +9,7 @@ from ..config.compose import Config
 from ..config.settings import Settings
 from ..config.user_files import activate
 from ..data.dataset import Dataset
+from ..errors import ModelUnavailableError
 from ..quality.gate import Gate
 from ..results.suite import Suite, Trials
 from ..runtime import Runtime
@@ -54,15 +55,25 @@ def download(method: Method, rt: Runtime) -> None:
         rt.models.fetch(model, role)
 
 
+def _fit_together(methods: Sequence[Method], rt: Runtime) -> bool:
+    try:
+        rt.models.check_together([each for method in methods for each in models(method.plugin)])
+    except ModelUnavailableError:
+        return False
+    return True
+
+
 def families(methods: Sequence[Method], rt: Runtime) -> Iterator[list[Method]]:
-    """The methods, in groups that share models. Each group's turn frees the others' models."""
+    """The methods, in groups that share models and fit in memory. Each frees the others' models."""
     groups: list[tuple[set[str], list[Method]]] = []
     for method in methods:
         names = {ModelRef.parse(model).name for model, _ in models(method.plugin)}
         joined = [group for group in groups if group[0] & names]
-        groups = [group for group in groups if not group[0] & names]
-        members = [member for group in joined for member in group[1]]
-        groups.append((names.union(*(group[0] for group in joined)), [*members, method]))
+        members = [*(member for group in joined for member in group[1]), method]
+        if joined and not _fit_together(members, rt):
+            joined, members = [], [method]
+        groups = [group for group in groups if not any(group is other for other in joined)]
+        groups.append((names.union(*(group[0] for group in joined)), members))
     for names, members in groups:
         rt.release(keep=names)
         yield members
