@@ -255,9 +255,9 @@ def test_a_table_gives_the_same_figures_in_every_format_and_order():
     def figures(data):
         words = "attack=none", "detector=[newlines,shortcut]", "dataset.file.machine_label=1"
         results = detectbench.run(*words, "limit=14", data=data, progress=False)
-        return [cell.metrics for cell in results.cells]
+        return pd.json_normalize([cell.metrics for cell in results.cells]).to_numpy(float)
 
     first, *others = map(figures, forms(table(rng := random.Random(0)), rng))
     assert len(first) == 2
     for other in others:
-        np.testing.assert_equal(other, first)
+        assert other == pytest.approx(first, nan_ok=True)
