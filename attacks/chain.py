@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from ..benchmark.errors import UserError
-from ..benchmark.plugins import Attack, Rewrite, calls, versioned
+from ..benchmark.plugins import Attack, Failed, Rewrite, calls, versioned
 from ..benchmark.runtime import Runtime
 
 
@@ -12,10 +12,15 @@ def in_turn(attacks: Sequence[Attack], texts: Sequence[str], rt: Runtime) -> lis
     """Each attack on the last one's output. Every stage goes through the cache on its own."""
     so_far = [Rewrite(text, tries=0) for text in texts]
     for attack in attacks:
-        for i, new in enumerate(calls.rewrite(attack, [r.text for r in so_far], rt)):
+        live = [i for i, rewrite in enumerate(so_far) if not isinstance(rewrite, Failed)]
+        stage = calls.rewrite(attack, [so_far[i].text for i in live], rt)
+        for i, new in zip(live, stage, strict=True):
             old = so_far[i]
             costs = old.tries + new.tries, old.queries + new.queries
-            so_far[i] = Rewrite(new.text, *costs, old.cut_off or new.cut_off)
+            if isinstance(new, Failed):
+                so_far[i] = Failed(texts[i], reason=new.reason)
+            else:
+                so_far[i] = Rewrite(new.text, *costs, old.cut_off or new.cut_off)
     return so_far
 
 

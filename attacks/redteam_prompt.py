@@ -1,12 +1,12 @@
 """RedTeaming's prompt search (Shi et al., 2024, arXiv:2305.19713): imitate what evades."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import cycle
 from statistics import fmean
 from typing import Any, ClassVar
 
 from ..benchmark.errors import UserError
-from ..benchmark.plugins import Detector, Rewrite, Writer, versioned
+from ..benchmark.plugins import Detector, NoReplyError, Rewrite, Writer, each, versioned
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
 from .shared.edits import content_words
 from .shared.replies import rewrite_requests, unwrap
@@ -34,6 +34,11 @@ def copied(reference: str, outputs: Sequence[str]) -> float:
     wanted = {word[0].lower() for word in content_words(reference)}
     used = ({word[0].lower() for word in content_words(output)} for output in outputs)
     return fmean(len(wanted & words) / max(len(wanted), 1) for words in used)
+
+
+def answered[T, R](work: Callable[[list[T]], Sequence[R]], items: Sequence[T]) -> list[R]:
+    """The search goes on without the requests that failed."""
+    return [result for result in each(work, items) if not isinstance(result, NoReplyError)]
 
 
 @versioned("redteam_prompt", 1)
@@ -73,7 +78,9 @@ class PromptSearch:
 
         def merit(style: Style) -> float:
             nonlocal queries
-            written = [rewrite.text for rewrite in self.styled(examples, style, rt)]
+            written = [r.text for r in answered(lambda t: self.styled(t, style, rt), examples)]
+            if not written:
+                return float("inf")
             scores = query(self.target, written, rt)
             queries += len(written)
             outputs.update(zip(written, scores, strict=True))
@@ -93,13 +100,12 @@ class PromptSearch:
                     Request(chat, turn * self.candidates + k, max_new_tokens=64)
                     for k in range(self.candidates)
                 ]
-                styles = [
-                    (unwrap(r.text, ""), best[1])
-                    for r in rt.generate(self.model, requests, self.sampling)
-                ]
+                styles = [(text, best[1]) for text in self.written(requests, rt)]
             for style in dict.fromkeys(styles):
                 if (score := merit(style)) < lowest:
                     best, lowest = style, score
+        if not outputs:
+            raise UserError(f"every request of the search to {self.model} failed")
         return {"style": best, "queries": queries}
 
     def __call__(self, texts: Sequence[str], rt: Runtime) -> list[dict[str, Any]]:
@@ -115,6 +121,8 @@ class PromptSearch:
         """The model's own paragraphs on everyday topics. The tested texts are never searched on."""
         chats = cycle(Chat.of(f"Write one paragraph about {topic}.") for topic in TOPICS)
         requests = [Request(next(chats), k, max_new_tokens=120) for k in range(self.examples)]
-        return [
-            unwrap(reply.text, "") for reply in rt.generate(self.model, requests, self.sampling)
-        ]
+        return self.written(requests, rt)
+
+    def written(self, requests: Sequence[Request], rt: Runtime) -> list[str]:
+        replies = answered(lambda some: rt.generate(self.model, some, self.sampling), requests)
+        return [unwrap(reply.text, "") for reply in replies]

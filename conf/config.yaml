@@ -42,6 +42,11 @@ endpoint:
   retries: 5
   extra_sampling: false # Also send top_k and repetition_penalty, which vLLM takes.
   send_seed: true # Gemini's endpoint refuses a seed.
+  # For these four, null is what the model is known to need.
+  send_temperature: null # false leaves it out, for a model that refuses one.
+  send_top_p: null
+  reasoning_effort: null # Such as none or low.
+  thinking_tokens: null # Added to each request's token limit.
 
 results_dir: results
 cache_dir: null # null is ~/.cache/detectbench.

@@ -11,8 +11,9 @@ import numpy as np
 from rapidfuzz import fuzz, utils
 from sklearn.neural_network import MLPClassifier
 
-from ..benchmark.plugins import Writer, versioned
+from ..benchmark.plugins import NoReplyError, Writer, each, versioned
 from ..benchmark.runtime import Chat, Request, Runtime, Sampling
+from ..benchmark.text import strip_thinking
 from .shared.linear import Fitted, fit_features
 from .shared.openings import openings
 
@@ -28,11 +29,19 @@ def shared_ngrams(text: str, rewrite: str) -> list[float]:
 
 
 def edit_features(text: str, rewrites: Sequence[str]) -> list[float]:
-    each = np.array([shared_ngrams(text, rewrite) for rewrite in rewrites])
+    apart = np.array([shared_ngrams(text, rewrite) for rewrite in rewrites])
     token_set = partial(fuzz.token_set_ratio, processor=utils.default_process)
     ratios = [x for new in rewrites for x in (fuzz.ratio(text, new), token_set(text, new))]
     joined = shared_ngrams(text, " ".join(rewrites))
-    return [*each.mean(0).tolist(), *each.ravel().tolist(), *joined, *ratios]
+    return [*apart.mean(0).tolist(), *apart.ravel().tolist(), *joined, *ratios]
+
+
+def _answer(reply: str, text: str) -> str:
+    if "think>" not in reply or "think>" in text:
+        return reply
+    if answer := strip_thinking(reply).strip():
+        return answer
+    raise NoReplyError("the token limit came before any answer")
 
 
 @versioned("raidar_edits", 1)
@@ -45,7 +54,10 @@ class Edits:
     max_growth: float
     max_words: int
 
-    def __call__(self, texts: Sequence[str], rt: Runtime) -> list[list[float]]:
+    def __call__(self, texts: Sequence[str], rt: Runtime) -> Sequence[list[float] | NoReplyError]:
+        return each(lambda some: self.edits(some, rt), texts)
+
+    def edits(self, texts: Sequence[str], rt: Runtime) -> list[list[float]]:
         texts = openings(texts, self.max_words, rt)
         limits = [int(self.max_growth * n) + 16 for n in rt.count_tokens(self.model, texts)]
         requests = [
@@ -54,7 +66,10 @@ class Edits:
             for prompt in self.prompts
         ]
         replies = iter(rt.generate(self.model, requests, self.sampling))
-        return [edit_features(text, [next(replies).text for _ in self.prompts]) for text in texts]
+        return [
+            edit_features(text, [_answer(next(replies).text, text) for _ in self.prompts])
+            for text in texts
+        ]
 
 
 @versioned("raidar", 1)

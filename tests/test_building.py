@@ -66,18 +66,19 @@ def test_served_twins_resume_and_leave_out_thinking_and_failures(build, folder, 
     write(folder / "humans.csv", [{"text": text} for text in HUMANS])
     own = "path=humans.csv", "writer.model=openai:m", "writer.max_tries=1", "cut=none"
     one_by_one = ["endpoint.concurrency=1"]
-    server.script = [{"text": "<think>Hm.</think> and so on."}, {"text": "<think>Hm, let me"}]
-    server.script += [{"status": 400}] * 10
+    server.script = [{"text": "<think>Hm.</think> and so on."}, {"status": 401}]
     with pytest.raises(UserError, match="run again to resume"):
         build("twins", *own, others=one_by_one)
-    server.script, server.bodies = [], []
+    server.script, server.bodies = [{"text": "<think>Hm, let me", "finish": "length"}], []
     pairs = build("twins", *own, others=one_by_one)
-    assert (len(pairs), len(server.bodies)) == (11, 10)
+    assert (len(pairs), len(server.bodies)) == (11, 11)
     assert pairs[0]["sampled"].endswith(" and so on.")
     assert "Hm" not in pairs[0]["sampled"]
     assert server.bodies[0]["messages"][0]["content"] == "You are a News writer."
-    assert build("twins", *own, others=["limit=4"]) == pairs[:3]
-    assert len(server.bodies) == 10
+    first, failed, *rest = build("twins", *own, others=["limit=4"])
+    assert [first, *rest] == pairs[:3]
+    assert failed not in pairs
+    assert len(server.bodies) == 12
 
 
 def test_answers_go_to_the_providers_own_endpoint(build, folder, server, monkeypatch):  # noqa: F811
@@ -104,6 +105,22 @@ def test_thinking_that_the_template_opened_is_no_rewrite(rt, paths):
     assert len(reply.text) > len("<think>")
     assert unwrap(reply.text, "this") == ""
     assert unwrap(f"{reply.text}</think>\nThat.", "this") == "That."
+
+
+@pytest.mark.parametrize(
+    ("opening", "closed"),
+    [
+        ("<think>\n", "<think>\n\n</think>\n\n"),
+        ("{% if enable_thinking is false %}off{% else %}<think>{% endif %}", "off"),
+    ],
+)
+def test_thinking_is_off_or_closed_unless_there_is_room(rt, paths, opening, closed):
+    tokens = rt.tokens(paths["instruct"])
+    tokens.hf.chat_template = "{{ messages[0].content }}" + opening + "{{ '' }}"
+    assert tokens.text(tokens.prompt(Chat((("user", "Go."),), "It"))) == f"Go.{closed}It"
+    for limit, thinks in (8, False), (4096, True):
+        (reply,) = rt.generate(paths["instruct"], [Request(Chat.of("Go."))], Sampling(limit))
+        assert reply.text.startswith("<think>") == thinks
 
 
 def raid(name, model, text, attack="none"):

@@ -5,6 +5,7 @@ import io
 import re
 
 import pytest
+from test_served import server  # noqa: F401
 
 import detectbench
 from detectbench import UserError
@@ -51,10 +52,28 @@ def test_a_default_gives_way_to_the_user_and_goes_with_its_method():
 
 
 def test_the_paper_preset_runs_the_models_of_the_published_rows():
-    for name, position in ("table_5", 2), ("table_3", 0):
-        (job,) = compose.jobs([f"experiment={name}", "models=paper"])
-        published = {row[position] for row in job["experiment"]["paper"]["values"]} - {""}
-        assert published <= {run["labels"]["setting"] for run in experiment.runs(job)}
+    (job,) = compose.jobs(["experiment=table_5", "models=paper"])
+    published = {row[2] for row in job["experiment"]["paper"]["values"]} - {""}
+    assert published <= {run["labels"]["setting"] for run in experiment.runs(job)}
+
+
+@pytest.mark.parametrize("name", ["table_2", "table_3"])
+def test_the_note_names_each_writer_that_stands_in(name):
+    (job,) = compose.jobs([f"experiment={name}", "models=paper"])
+    for run in experiment.runs(job)[1:]:
+        assert f"{run['labels']['setting']} stands in" in job["experiment"]["note"]
+
+
+def test_a_writer_that_is_gone_is_skipped(cli, paths, server, data_dir):  # noqa: F811
+    server.faults = {"": {"status": 404}}
+    words = [*tiny.overrides(paths, ["none"], ["newlines"]), f"data_dir={data_dir}", "limit=4"]
+    words += ["experiment.runs.built.values=['openai:gone']"]
+    done = cli(
+        "run", "experiment=table_3", *words, f"dataset.twins.writer.tokenizer={paths['gpt2']}"
+    )
+    assert done.status == 0
+    assert "Not run: built gone" in done.out
+    assert re.search("xsum_gemini +none +ours", done.out)
 
 
 @pytest.fixture

@@ -1,13 +1,14 @@
 """A dataset that is built here: human texts from anywhere, and a model's twin of each."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from ..errors import UserError, first_line
-from ..plugins import SERVED, calls
+from ..plugins import SERVED, Failed, calls
 from ..runtime import Runtime
 from ..runtime.models.endpoint import Endpoint
 from ..runtime.models.names import ModelRef, Role
@@ -46,11 +47,17 @@ class Built:
         if not rt.cache.dry:
             rt.models.check(model, Role.WRITES)
         humans, prompts = zip(*self._chosen(data_dir, rt), strict=True)
-        twins = [r.text for r in calls.rewrite(self.writer, prompts, rt, calls.bar, "twins")]
+        written = calls.rewrite(self.writer, prompts, rt, calls.bar, "twins")
+        twins = ["" if isinstance(twin, Failed) else twin.text for twin in written]
         rt.release()
         pairs = [self._cut(*pair) for pair in zip(humans, twins, strict=True) if pair[1].strip()]
-        if failed := len(humans) - len(pairs):
-            log.warning("%s wrote nothing for %d texts, which are left out", model, failed)
+        reasons = Counter(
+            twin.reason if isinstance(twin, Failed) else "it wrote nothing"
+            for twin, text in zip(written, twins, strict=True)
+            if not text.strip()
+        )
+        for reason, count in reasons.items():
+            log.warning("%d texts have no twin by %s, and are left out: %s", count, model, reason)
         origin = {"model": ModelRef.parse(model).name, "model_commit": rt.models.revision(model)}
         return replace(
             Dataset.parallel([p[0] for p in pairs], [p[1] for p in pairs]), origin=origin
@@ -61,7 +68,9 @@ class Built:
         if rt.endpoint.base_url is None:
             for start, endpoint in self.endpoints.items():
                 if self.writer.model.startswith(SERVED + start):
-                    return replace(rt, endpoint=endpoint)
+                    own = {k: v for k, v in vars(endpoint).items() if v != getattr(Endpoint, k)}
+                    own["api_key_env"] = endpoint.api_key_env  # The run's key is not for them.
+                    return replace(rt, endpoint=replace(rt.endpoint, **own))
         return rt
 
     def _cut(self, human: str, twin: str) -> list[str]:

@@ -10,6 +10,8 @@ from ..runtime import Step as Step
 from ..runtime.generation.generator import in_order as in_order
 from ..runtime.models.names import SERVED as SERVED
 from ..runtime.models.names import Role
+from ..runtime.requests import NoReplyError as NoReplyError
+from ..runtime.requests import each as each
 from ..storage.keys import versioned as versioned
 
 # A field with one of these types names a model: `owner/name`, `owner/name@revision` or a folder.
@@ -39,6 +41,13 @@ class Rewrite:
     tries: int = 1
     queries: int = 0
     cut_off: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Failed(Rewrite):
+    """A text that stays as it was, since a request failed. It earns nothing, and is not cached."""
+
+    reason: str = ""
 
 
 class Detector(Protocol):

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import batched
 from typing import Any
 
@@ -14,10 +15,22 @@ from tqdm.auto import tqdm
 
 from ..errors import UserError
 from ..runtime import Pass, Runtime, Step
+from ..runtime.models.endpoint import any_served
 from ..storage.cache import CacheTable, Row
 from ..storage.hashes import text_key
 from ..text import excerpt
-from . import Attack, Detector, Rewrite, StartsLarge, Streams, Unscorable, provides
+from . import (
+    Attack,
+    Detector,
+    Failed,
+    NoReplyError,
+    Rewrite,
+    StartsLarge,
+    Streams,
+    Unscorable,
+    each,
+    provides,
+)
 
 type Tick = Callable[[int], object]  # Takes each count of texts that are done.
 type Progress = Callable[[str, int], AbstractContextManager[Tick]]  # Takes a label and a total.
@@ -98,29 +111,62 @@ def step[T](
 def rewrite(
     attack: Attack, texts: Sequence[str], rt: Runtime, progress: Progress = silent, label: str = ""
 ) -> list[Rewrite]:
-    """An attack's rewrites, through the cache. A dry run gets a placeholder for each that lacks."""
+    """An attack's rewrites, through the cache. A dry run gets a placeholder for each that lacks.
+
+    A text whose request failed gets a `Failed`. If all did, that is an error.
+    """
+    failed: dict[str, NoReplyError] = {}
+
+    def kept(text: str, result: Any, seconds: float) -> dict[str, Row]:
+        if isinstance(result, NoReplyError | Failed):
+            failed[text] = NoReplyError(result.reason) if isinstance(result, Failed) else result
+            return {}
+        return {text: _rewrite_row(text, result, seconds)}
+
+    def streamed(attack: Streams, chunk: list[str]) -> Iterator[dict[str, Row]]:
+        left = dict(enumerate(chunk))
+        try:
+            for (at, result), seconds in rt.meter.timed(attack.stream([*chunk], rt)):
+                left.pop(at, None)
+                yield kept(chunk[at], result, seconds)
+        except NoReplyError as error:
+            for text in left.values():
+                yield from streamed(attack, [text]) if len(chunk) > 1 else [kept(text, error, 0)]
+
+    def usable(text: str, row: Row) -> bool:
+        """A served model's empty rewrite may stand for a failed reply, so its reply decides."""
+        return bool(row[0]["text"].strip()) or not any_served(table.note.settings)
 
     def compute(todo: list[str]) -> Iterator[dict[str, Row]]:
         if not provides(attack, Streams):
             first = attack.first_chunk if provides(attack, StartsLarge) else 2
             for chunk in chunks(todo, rt, progress(label, len(todo)), first):
-                rows = rt.meter.measure(lambda texts: attack.rewrite(texts, rt), chunk)
-                yield {text: _rewrite_row(text, row[0], row[2]) for text, row in rows.items()}
+                rows = rt.meter.measure(partial(each, lambda t: attack.rewrite(t, rt)), chunk)
+                yield {
+                    t: new
+                    for text, row in rows.items()
+                    for t, new in kept(text, row[0], row[2]).items()
+                }
             return
         with progress(label, len(todo)) as tick:
             for chunk in map(list, batched(todo, _STREAM_CHUNK)):
-                for (at, result), seconds in rt.meter.timed(attack.stream(chunk, rt)):
-                    yield {chunk[at]: _rewrite_row(chunk[at], result, seconds)}
+                for batch in streamed(attack, chunk):
+                    yield batch
                     tick(1)
 
     table = rt.table("rewrites", attack)
-    rows = table.rows(texts) if table.dry else table.fill(texts, compute)
-    if None in rows and not table.dry:
-        raise UserError(f"it gave no rewrite for {excerpt(texts[rows.index(None)])}")
-    return [
-        Rewrite(**row[0]) if row else Rewrite(text_key(t))
-        for t, row in zip(texts, rows, strict=True)
-    ]
+    rows = table.rows(texts) if table.dry else table.fill(texts, compute, usable)
+    if failed and failed.keys() >= set(texts):
+        raise failed[texts[0]]
+
+    def result(text: str, row: Row | None) -> Rewrite:
+        if text in failed:
+            return Failed(text, reason=failed[text].reason)
+        if not row and not table.dry:
+            raise UserError(f"it gave no rewrite for {excerpt(text)}")
+        return Rewrite(**row[0]) if row else Rewrite(text_key(text))
+
+    return [result(text, row) for text, row in zip(texts, rows, strict=True)]
 
 
 def _rewrite_row(text: str, result: Any, seconds: float) -> Row:
@@ -136,14 +182,18 @@ def score(detector: Detector, table: CacheTable, texts: Sequence[str], rt: Runti
     def compute(todo: list[str]) -> Iterator[dict[str, Row]]:
         yield {text: [None, "the text is empty", False, 0.0] for text in todo if not text.strip()}
         if visible := [text for text in todo if text.strip()]:
-            rows = rt.meter.measure(lambda texts: detector.score(texts, rt), visible)
+            rows = rt.meter.measure(partial(each, lambda t: detector.score(t, rt)), visible)
+            if rt.failed_requests and any_served(table.note.settings):
+                # A failure can reach every score through a fit, so these last for this run only.
+                table.commit()
+                table.folder = None
             yield {text: [*_checked(row[0], text), *row[1:]] for text, row in rows.items()}
 
     return table.fill(texts, compute)
 
 
 def _checked(value: Any, text: str) -> tuple[float | None, str | None]:
-    if isinstance(value, Unscorable):
+    if isinstance(value, Unscorable | NoReplyError):
         return None, value.reason
     if getattr(value, "ndim", None) == 0:
         value = value.item()

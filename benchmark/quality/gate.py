@@ -4,11 +4,23 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import InitVar, dataclass, replace
 
-from ..plugins import Model, Similarity, Step, Writer, calls, versioned
+from ..errors import UserError
+from ..plugins import (
+    Failed,
+    Model,
+    NoReplyError,
+    Rewrite,
+    Similarity,
+    Step,
+    Writer,
+    calls,
+    each,
+    versioned,
+)
 from ..runtime import Chat, Request, Runtime, Sampling
-from ..text import PREAMBLE, normalise
+from ..text import PREAMBLE, normalise, strip_thinking
 
 _REFUSAL = re.compile(
     r"\b(?:as an ai\b|I(?:['’]m| am) (?:sorry|unable|not able)"
@@ -69,19 +81,27 @@ class _Loss:
         return [-s.logprob.mean().item() for s in rt.token_stats(self.model, texts)]
 
 
-@versioned("judge", 1)
+@versioned("judge", 2)
 class _Judge:
     model: Writer
+    tokens: int
 
-    def __call__(self, texts: Sequence[str], rt: Runtime) -> list[list[float]]:
+    def __call__(self, texts: Sequence[str], rt: Runtime) -> Sequence[list[float] | NoReplyError]:
+        return each(lambda some: self.rate(some, rt), texts)
+
+    def rate(self, texts: Sequence[str], rt: Runtime) -> list[list[float]]:
         pairs = map(json.loads, texts)
         chats = [Chat.of(_JUDGE_PROMPT.format(original=a, rewrite=b)) for a, b in pairs]
-        replies = rt.generate(self.model, [*map(Request, chats)], Sampling(32, temperature=0))
+        replies = rt.generate(
+            self.model, [*map(Request, chats)], Sampling(self.tokens, temperature=0)
+        )
         return [[_rating(r.text, scale) for scale in ("fluency", "consistency")] for r in replies]
 
 
 def _rating(reply: str, scale: str) -> float:
-    match = re.search(rf"{scale}\W{{0,6}}([1-5](?:\.\d)?)(?!\d)", reply, re.IGNORECASE)
+    match = re.search(
+        rf"{scale}\W{{0,6}}([1-5](?:\.\d)?)(?!\d)", strip_thinking(reply), re.IGNORECASE
+    )
     return float(match[1]) if match else math.nan
 
 
@@ -106,6 +126,28 @@ class Gate:
     max_loss_increase: float
     max_repetition: float
     judge: Writer | None = None
+    judge_tokens: InitVar[int] = 32  # It bears on no verdict, so it is in the judge's key alone.
+
+    def __post_init__(self, judge_tokens: int) -> None:
+        if not isinstance(judge_tokens, int) or judge_tokens < 1:
+            raise UserError("judge_tokens must be a whole number, and at least 1")
+        object.__setattr__(self, "judge_tokens", judge_tokens)
+
+    def verdicts(
+        self,
+        texts: Sequence[str],
+        rewrites: Sequence[Rewrite],
+        rt: Runtime,
+        progress: calls.Progress,
+    ) -> list[Quality]:
+        """The quality of each text's rewrite. One that failed is invalid, for its own reason."""
+        pairs = [(text, rewrite.text) for text, rewrite in zip(texts, rewrites, strict=True)]
+        return [
+            Quality(math.nan, False, math.nan, invalid=r.reason)
+            if isinstance(r, Failed)
+            else quality
+            for r, quality in zip(rewrites, self.measure(pairs, rt, progress), strict=True)
+        ]
 
     def measure(
         self, pairs: Sequence[tuple[str, str]], rt: Runtime, progress: calls.Progress
@@ -121,7 +163,12 @@ class Gate:
 
         similarity = run(_Compared(self.similarity), changed, "similarity")
         loss = run(_Loss(self.language_model), [t for pair in normal for t in pair], "perplexity")
-        ratings = run(_Judge(self.judge), changed, "judge") if self.judge else {}
+        ratings = {}
+        if self.judge:
+            rated = run(_Judge(self.judge, vars(self)["judge_tokens"]), changed, "judge")
+            ratings = {key: row for key, row in rated.items() if not isinstance(row, NoReplyError)}
+            if rated and not ratings:
+                raise UserError(f"the judge rated no rewrite: {rated[changed[0]]}")
         verdicts = []
         for raw, (original, rewrite) in zip(pairs, normal, strict=True):
             key = json.dumps((original, rewrite))

@@ -16,14 +16,15 @@ import numpy as np
 
 from ..storage.cache import MODELS, Cache, CacheTable, Note, Row
 from ..storage.hashes import digest
+from ..storage.keys import flat
 from .generation.generator import Generator
 from .identity import Identity
 from .meter import Meter
 from .models import hardware
-from .models.endpoint import Endpoint
+from .models.endpoint import Endpoint, any_served
 from .models.hub import Hub
 from .models.pool import ModelPool
-from .requests import CORE_VERSION, Training
+from .requests import CORE_VERSION, REPLY_VERSION, NoReplyError, Training
 from .scoring.scorer import Scorer
 from .scoring.training import fine_tune
 
@@ -70,23 +71,30 @@ class Runtime:
         rows = self.batch_rows or (128 if device == "cpu" else 512)
         generator = Generator(pool, self.cache, self.seed, rows, self.cuda_graphs)
         self.generate, self.stream = generator.generate, generator.stream
-        self.count_tokens = generator.count_tokens
+        self.count_tokens, self.failed_requests = generator.count_tokens, generator.failed
 
     def rng(self, text: str, draw: int | str = 0) -> np.random.Generator:
         """A generator that depends on the run's seed, the text and `draw`, and on nothing else."""
         return np.random.default_rng(int(digest([self.seed, text, draw]), 16))
 
     def cached[T](self, step: Step[T], texts: Sequence[str]) -> list[T]:
-        """`step(texts, rt)`, computed once per text, for all runs and all plugins that use it."""
+        """`step(texts, rt)`, computed once per text, for all runs and all plugins that use it.
+
+        A step may give a `NoReplyError` for a text. That is passed on, and is not kept.
+        """
+        failed: dict[str, Row] = {}
 
         def compute(todo: list[str]) -> Iterator[dict[str, Row]]:
             rows = self.meter.measure(lambda texts: step(texts, self), todo)
+            failed.update(
+                {t: [*row] for t, row in rows.items() if isinstance(row[0], NoReplyError)}
+            )
             # Through JSON, so that a fresh value and a cached one are the same.
-            yield {text: json.loads(json.dumps(row)) for text, row in rows.items()}
+            yield {t: json.loads(json.dumps(row)) for t, row in rows.items() if t not in failed}
 
         table = self.table("step", step)
         self.meter.charge(table.seconds(set(texts)))  # A detector's time includes its cached steps.
-        rows = table.fill(texts, compute)
+        rows = [row or failed[t] for t, row in zip(texts, table.fill(texts, compute), strict=True)]
         self.mark_truncated(text for text, row in zip(texts, rows, strict=True) if row[1])
         return [row[0] for row in rows]
 
@@ -110,12 +118,16 @@ class Runtime:
             self.identity.describe(plugin),
         )
         key = [kind, {"core": CORE_VERSION, **run, "plugin": described}, *more]
+        # A streamed rewrite shows whether its reply had an answer, so `calls.rewrite` checks each.
+        if any_served(flat(described)) and not (kind == "rewrites" and hasattr(plugin, "stream")):
+            key.append({"replies": REPLY_VERSION})
         return self.cache.table(key, described | run, own)
 
     def release(self, keep: Iterable[str] = ()) -> None:
-        """Free every model but those in `keep`, and what was kept for plugins."""
+        """Free every model but those in `keep`, what was kept for plugins, and failed requests."""
         self.begin_chunk()
         self.scratch.clear()
+        self.failed_requests.clear()
         self.models.release(keep)
 
     @cached_property

@@ -12,6 +12,7 @@ from ..errors import UserError
 from ..storage.keys import versioned
 
 CORE_VERSION = 1  # Raise this when a change in the runtime changes any score or rewrite.
+REPLY_VERSION = 1  # Raise this when a served model's cached replies come to be read differently.
 type PerToken = Tensor  # A dataclass looks its fields' types up, which would import torch.
 
 
@@ -88,6 +89,10 @@ class Chat:
         return [{"role": role, "content": content} for role, content in self.turns]
 
 
+class ChatWithThinking(Chat):
+    """A chat in which a local reasoning model thinks as its template has it, before it answers."""
+
+
 type Prompt = str | Chat | tuple[str | Special, ...]
 
 
@@ -144,6 +149,36 @@ class Completion:
     text: str
     cut_off: bool
     tokens: tuple[int, ...] = ()
+
+
+class NoReplyError(UserError):
+    """A request got no finished answer. It costs the text that it was for, and is never cached.
+
+    Results count `reason`. `detail` may quote a server, so it is only shown.
+    """
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(reason, detail)
+        self.reason, self.detail = reason, detail
+
+    def __str__(self) -> str:
+        return f"{self.reason} ({self.detail})" if self.detail else self.reason
+
+
+def each[T, R](
+    work: Callable[[list[T]], Sequence[R]], items: Sequence[T]
+) -> Sequence[R | NoReplyError]:
+    """`work(items)`, with the error in place of each item for which a request failed.
+
+    Those are found by halving. That sends no request twice, as replies and failures are kept.
+    """
+    try:
+        return work(list(items))
+    except NoReplyError as error:
+        if len(items) < 2:
+            return [error] * len(items)
+    half = len(items) // 2
+    return [*each(work, items[:half]), *each(work, items[half:])]
 
 
 @versioned("training", 1)

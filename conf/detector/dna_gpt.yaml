@@ -13,5 +13,6 @@ dna_gpt:
     departures: >-
       Weights n·ln n for n from 4 to 25, averaged over continuations; the authors' code weights by
       an accident of indexing. The cut falls between words. A local model continues the prefix
-      directly, for as many tokens as the remainder has; a served one gets the authors' chat.
+      directly, for as many tokens as the remainder has; a served one gets the authors' system
+      prompt, and the prefix in a user turn, since current models refuse the authors' assistant turn.
     checked: Against values worked out by hand.

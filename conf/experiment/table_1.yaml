@@ -10,7 +10,9 @@ experiment:
     detector.roberta.double_special_tokens: true # The paper's tokenisation.
   rows: {dataset: Dataset, attack: Attack}
   fpr: 0.05
-  note: copa_published replays the rewrites of the paper's copa rows.
+  note: >-
+    copa_published replays the rewrites of the paper's copa rows. Under models=paper,
+    gpt-6-luna stands in for the retired gpt-3.5-turbo in DNA-GPT and Raidar.
   paper:
     models: >-
       Qwen2.5-72B-Instruct paraphrases, gpt2-xl scores for DetectGPT and Fast-DetectGPT,

@@ -16,8 +16,11 @@ experiment:
       select: {dataset: [twins]}
       vary: dataset.twins.writer.model
       values: []
-      presets: {paper: ["openai:claude-3-5-sonnet-20241022"]}
-  note: The paper's Claude texts were not released, so models=paper writes new ones.
+      presets: {paper: ["openai:claude-sonnet-5-6"]}
+  note: >-
+    The paper's Claude texts were not released, and Claude 3.5 is retired. Under models=paper,
+    claude-sonnet-5-6 stands in for it and writes new texts, and
+    gpt-6-luna stands in for the retired gpt-3.5-turbo in DNA-GPT and Raidar.
   paper:
     models: >-
       Qwen2.5-72B-Instruct paraphrases, gpt2-xl scores for DetectGPT and Fast-DetectGPT,

@@ -16,10 +16,11 @@ experiment:
       select: {dataset: [twins]}
       vary: dataset.twins.writer.model
       values: ["${models.paraphraser}"]
-      presets: {paper: ["openai:gpt-4o", "openai:gemini-1.5-pro"]}
+      presets: {paper: ["openai:gpt-6-luna", "openai:gemini-3.8-flash"]}
   note: >-
-    The paper's texts were not released, so models=paper writes new ones. xsum_gemini is by an
-    earlier Gemini.
+    The paper's texts were not released, so models=paper writes new ones. There gpt-6-luna stands in
+    for GPT-4o, and for gpt-3.5-turbo in DNA-GPT and Raidar, and gemini-3.8-flash stands in for
+    Gemini 1.5 Pro. xsum_gemini is by an earlier Gemini.
   paper:
     models: >-
       Qwen2.5-72B-Instruct paraphrases, gpt2-xl scores for DetectGPT and Fast-DetectGPT,

@@ -14,7 +14,7 @@ experiment:
   ratings: [] # Filled copies of table_8_sheet.csv, one to a rater.
   note: >-
     The judge rates rewrites only, with a prompt of ours. copa_published replays the rewrites of the
-    paper's copa rows.
+    paper's copa rows. Under models=paper, gpt-6-sol stands in for the retired GPT-4.
   paper:
     models: GPT-Neo for perplexity, GPT-4 as the judge, and ten raters.
     columns: [sim, perplexity, judge_fluency, judge_consistency, fluency, consistency]

@@ -3,20 +3,43 @@
 __lazy_modules__ = [f"{__package__}.local"]
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 from ...storage.cache import Cache, Row
 from ..models.names import SERVED, ModelRef
 from ..models.pool import ModelPool
-from ..requests import CORE_VERSION, Completion, Guide, Request, Retry, Sampling, Steer
+from ..requests import (
+    CORE_VERSION,
+    Chat,
+    ChatWithThinking,
+    Completion,
+    Guide,
+    NoReplyError,
+    Request,
+    Retry,
+    Sampling,
+    Steer,
+)
 from .local import Local
 from .served import Served
+
+_ROOM_TO_THINK = 4096  # Tokens.
 
 
 def in_order[T](stream: Iterable[tuple[int, T]]) -> list[T]:
     """The items of a stream of `(position, item)`, sorted by position."""
     return [item for _, item in sorted(stream, key=lambda pair: pair[0])]
+
+
+def _thinking(request: Request) -> Request:
+    """The request with thinking left on, unless it has a limit of its own or a started reply."""
+    chats: dict[str, Any] = {
+        name: ChatWithThinking(chat.turns)
+        for name in ("prompt", "contrast")
+        if isinstance(chat := getattr(request, name), Chat) and not chat.prefill
+    }
+    return request if request.max_new_tokens else replace(request, **chats)
 
 
 @dataclass
@@ -26,13 +49,15 @@ class Generator:
     seed: int
     rows: int  # Of the decode loop.
     cuda_graphs: bool
+    failed: dict[str, NoReplyError] = field(default_factory=dict)  # Served requests, by key.
 
     def generate(
         self, model: str, requests: Sequence[Request], sampling: Sampling, **options: Any
     ) -> list[Completion]:
         """One completion per request, in order. The options are those of `stream`.
 
-        Unless a function steers it, each is saved as it finishes.
+        Unless a function steers it, each is saved as it finishes. If a served model fails a
+        request, `NoReplyError` is raised, and the harness finds the text that it was for.
         """
         steered = options.get("steer") or options.get("guide")
         if steered or model.startswith(SERVED) or not self.cache.folder or not requests:
@@ -57,8 +82,11 @@ class Generator:
         pool = self.pool
         pool.meter.most_requests = max(pool.meter.most_requests, len(requests))
         if model.startswith(SERVED):
-            served = Served(pool.endpoint, model.removeprefix(SERVED), self.cache, self.seed)
+            name = model.removeprefix(SERVED)
+            served = Served(pool.endpoint, name, self.cache, self.seed, self.failed)
             return served.stream(requests, sampling, retry)
+        if sampling.max_new_tokens >= _ROOM_TO_THINK:
+            requests = [*map(_thinking, requests)]
         loaded = pool.load(model, "language", writes=True)
         with pool.meter.paused():
             loaded.ready_to_write(self.cuda_graphs)

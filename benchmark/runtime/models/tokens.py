@@ -1,13 +1,17 @@
 """Text to tokens and back. Characters that spell a special token stay text."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from ...errors import UserError
-from ..requests import Chat, Prompt, Special
+from ...text import THINKING
+from ..requests import Chat, ChatWithThinking, Prompt, Special
 
 Ids = list[int]
 _PLACEHOLDER = "\ue000turn\ue001"
+# What takes a reply straight to its answer, by how a reasoning model's template ends.
+_TO_ANSWER = {THINKING: "\n</think>\n\n", "<|start|>assistant": "<|channel|>final<|message|>"}
 
 
 class Tokens:
@@ -75,8 +79,15 @@ class Tokens:
             raise UserError(f"{self.name} has no chat template; name an instruction-tuned model")
 
         def render(messages: list[dict[str, str]]) -> str:
-            template = self.hf.apply_chat_template
-            return str(template(messages, tokenize=False, add_generation_prompt=True))
+            template = partial(
+                self.hf.apply_chat_template, tokenize=False, add_generation_prompt=True
+            )
+            if isinstance(chat, ChatWithThinking):
+                return str(template(messages))
+            # Thinking is turned off, or else closed, so that the limit is spent on the answer.
+            text = str(template(messages, enable_thinking=False))
+            ends = (to for end, to in _TO_ANSWER.items() if text.rstrip().endswith(end))
+            return text + next(ends, "")
 
         contents = [content for _, content in chat.turns]
         if not any(token in content for token in self._special.values() for content in contents):

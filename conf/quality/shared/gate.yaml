@@ -5,3 +5,4 @@ max_length_ratio: 2.0
 max_loss_increase: 2.5 # Nats per token over the original's.
 max_repetition: 0.2 # Share of repeated four-word runs over the original's.
 judge: null # A chat model, local or openai:NAME, that rates fluency and consistency.
+judge_tokens: 32 # The limit of its reply.
