@@ -22,8 +22,8 @@ from ..benchmark.plugins.calls import bar
 from ..benchmark.report.labels import label
 from ..benchmark.results import suite
 from ..benchmark.runtime.models import heap
-from ..benchmark.storage.files import write_atomic
-from ..leaderboard import raid, site, sources, submission
+from ..benchmark.storage.files import output, write_atomic
+from ..leaderboard import predictions, raid, site, sources, submission
 from ..leaderboard.links import RAID_LINKS
 from .methods import job_of
 from .results import Results, load
@@ -37,6 +37,7 @@ def freeze(
     path, inputs = Path(out).expanduser(), UserInputs(data, attacks=attacks)
     if not path.name.endswith(suite.SUFFIX):
         raise UserError(f"a suite's file is named NAME{suite.SUFFIX}, not {path.name}")
+    output(path, suite.is_suite, data if isinstance(data, str | Path) else None)
     job = prepare(inputs.configs(overrides)[0], inputs, ("dataset", "attack"))
     if len(job.settings.protocol) > 1:
         raise UserError("a suite is made from datasets and attacks, under one protocol")
@@ -56,14 +57,20 @@ def _texts(overrides: Sequence[str], frozen: suite.Suite) -> dict[str, str]:
     return frozen.texts(config, Settings.of(config).data, runtime(config))
 
 
+def _is_export(data: bytes) -> bool:
+    rows = map(json.loads, data.splitlines())
+    return all(row == {"id": suite.text_id(row["text"]), "text": row["text"]} for row in rows)
+
+
 def export(name: str | Path, out: str | Path, *overrides: str) -> int:
     """Write a suite's texts as JSON Lines of `id` and `text`. Returns their number.
 
     An id is a hash of its text, and the lines are sorted by id, so neither tells a label.
     """
+    path = output(out, _is_export, name)
     texts = _texts(overrides, suite.read(name))
     lines = (json.dumps({"id": key, "text": texts[key]}) + "\n" for key in sorted(texts))
-    write_atomic(Path(out).expanduser(), "".join(lines).encode())
+    write_atomic(path, "".join(lines).encode())
     return len(texts)
 
 
@@ -78,8 +85,8 @@ def submit(
     training_data: str | None = None,
     links: Mapping[str, str] | None = None,
 ) -> Results:
-    """Write a submission from a results folder or from a predictions.json, and give its results."""
-    path = Path(source).expanduser()
+    """Write a submission from a results folder or from a file of scores, and give its results."""
+    path, target = Path(source).expanduser(), output(out, submission.is_entry, source, suite_name)
     chosen = suite.read(suite_name) if suite_name else None
     if path.is_dir():
         hashes = {c: c.summary.suite.hash for c in load(path).cells if c.summary.suite}
@@ -99,18 +106,19 @@ def submit(
             )
         entry, suites = submission.from_cells([i.cell for i in items]), sources.suites_in([path])
     elif chosen:
-        entry = {"suite": chosen.hash, "scores": submission.read_json(path)}
+        entry = {"suite": chosen.hash, "scores": predictions.read(path)}
         suites = {chosen.hash: chosen}
     else:
-        raise UserError(f"{path} is no results folder; for a predictions.json, pass --suite too")
+        raise UserError(f"{path} is no results folder; for a file of scores, pass --suite too")
     stated: dict[str, Any] = {"name": name, "description": description}
     stated |= {"training_data": training_data, "links": dict(links or {})}
     entry = {"format": submission.FORMAT, **entry, **{k: v for k, v in stated.items() if v}}
     try:
         cells = submission.to_cells(entry, suites)
+        submission.require_spread(entry)
     except UserError as error:
         raise UserError(f"no submission can be made of {path}: {error}") from error
-    write_atomic(Path(out).expanduser(), submission.dump(entry))
+    write_atomic(target, submission.dump(entry))
     return Results(cells)
 
 
@@ -147,11 +155,10 @@ def score_raid(
     """Score RAID's test file, and write the predictions.json and metadata.json that RAID takes."""
     if unknown := set(links or ()) - set(RAID_LINKS):
         raise UserError(f"RAID takes no {min(unknown)}; it takes {', '.join(RAID_LINKS)}")
+    raid.outputs(folder := Path(out).expanduser(), file)
     job = job_of(detector, "detector", overrides)
     texts = raid.read(Path(file).expanduser())
     download(method := job.detectors[0], job.rt)
     fold = fold_for(job, method, [*texts.values()], bar)
     scored = score_texts(method, [*texts.values()], job.rt, bar, fold)
-    raid.write(
-        Path(out).expanduser(), list(texts), scored, name or method.name, contact, links or {}
-    )
+    raid.write(folder, list(texts), scored, name or method.name, contact, links or {})

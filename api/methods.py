@@ -1,7 +1,7 @@
 """The commands that take one method or dataset, as Python functions."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,9 @@ from ..benchmark.pipeline.scoring import fitted
 from ..benchmark.plugins import Saves, provides
 from ..benchmark.plugins.calls import bar
 from ..benchmark.runtime.models import heap
-from ..benchmark.storage.files import writable, write_atomic
+from ..benchmark.storage.files import output, writable, write_atomic
+
+_PAIRS = ("original", "sampled", "domain")
 
 
 def job_of(
@@ -65,6 +67,11 @@ def check(method: Any, *overrides: str, attack: bool = False, data: Any = None) 
     )
 
 
+def _rows_of(*columns: str) -> Callable[[bytes], bool]:
+    """A test for JSON Lines with these columns."""
+    return lambda data: all(json.loads(line).keys() >= {*columns} for line in data.splitlines())
+
+
 @heap.tuned()
 def build_dataset(out: str | Path, *overrides: str) -> None:
     """With `dataset=`, write that dataset's pairs as JSON Lines, which `--data` reads.
@@ -72,14 +79,19 @@ def build_dataset(out: str | Path, *overrides: str) -> None:
     Without, generate the default dataset again. `dataset.sotu.path=OUT` then runs on it.
     """
     if any(word.startswith("dataset=") for word in overrides):
-        job = prepare(jobs(overrides)[0], UserInputs(), ["dataset"])
+        output(out, _rows_of(*_PAIRS), config := jobs(overrides)[0])
+        job = prepare(config, UserInputs(), ["dataset"])
         if not all(dataset.paired for dataset in job.datasets.values()):
             raise UserError("only a dataset of pairs can be written; try dataset=twins")
         rows = (row for name, d in job.datasets.items() for row in d.pairs(name))
-        write_atomic(Path(out).expanduser(), "".join(json.dumps(r) + "\n" for r in rows).encode())
+        data = "".join(json.dumps(row) + "\n" for row in rows).encode()
+        # Pairs that name no model's commit may be the user's own, unless they are these very ones.
+        built = _rows_of(*_PAIRS, "model_commit")
+        write_atomic(output(out, lambda old: old == data or built(old)), data)
         return
     (config,) = jobs(["+builder=sotu", *overrides])
+    path = output(out, _rows_of("speech", "start", "end", "prefix", "continuation"))
     node = dict(config["builder"])
     documents = node.pop("documents")
     twins = instantiate(config, node, "builder", Twins)
-    sotu.rebuild(Path(out), twins, documents, runtime(config))
+    sotu.rebuild(path, twins, documents, runtime(config))

@@ -1,6 +1,7 @@
 """Stored results, and the reports on them."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -17,11 +18,14 @@ from ..benchmark.report.plot import plot_roc
 from ..benchmark.report.render import Table, render, render_notes, write_csv
 from ..benchmark.results.cell import Cell
 from ..benchmark.results.store import Store
-from ..benchmark.storage.files import write_atomic
+from ..benchmark.storage.files import output, write_atomic
 from ..experiments.report import Report
 from ..leaderboard.ranking import Standing, rank
 
 _ROWS = {"cells": rows.cell_rows, "scores": rows.score_rows, "texts": rows.text_rows}
+# What tells our own plots, as PNG, PDF and SVG, and our page of examples.
+_PLOT = re.compile(rb"tEXtComment\0[0-9a-f]{32}|/Creator \(detectbench\)|<dc:title>detectbench<")
+_EXAMPLES = re.compile(rb"<title>Texts and their rewrites</title>")
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,15 +92,16 @@ class Results:
 
     def plot(self, path: str | Path) -> None:
         """Save the ROC curves as PNG, SVG or PDF."""
-        plot_roc(self.cells, Path(path))
+        plot_roc(self.cells, output(path, _PLOT.search))
 
     def examples(self, path: str | Path, ids: Sequence[str] = (), count: int = 5) -> None:
         """Save a page of texts beside their rewrites: those in `ids`, or the first `count`."""
-        write_atomic(Path(path), examples_page(self.cells, self.fprs[0], ids, count).encode())
+        page = examples_page(self.cells, self.fprs[0], ids, count)
+        write_atomic(output(path, _EXAMPLES.search), page.encode())
 
     def rating_sheet(self, path: str | Path, count: int = 100) -> None:
         """Save a blind CSV sheet, on which people rate the texts of `count` documents a dataset."""
-        ratings.write_sheet(self.cells, Path(path), count)
+        ratings.write_sheet(self.cells, Path(path).expanduser(), count)
 
     def ratings(self, *sheets: str | Path, style: str = "table") -> str:
         """The mean ratings in the filled sheets, one sheet to a rater."""

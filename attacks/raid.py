@@ -9,6 +9,7 @@ from itertools import pairwise
 from breame.data.spelling_constants import AMERICAN_ENGLISH_SPELLINGS as BRITISH
 from numpy.random import Generator
 
+from ..benchmark.errors import UserError
 from ..benchmark.plugins import versioned
 from ..benchmark.text import look_alikes, sentence_spans
 from .shared.edits import WORD, Edit, same_case, splice
@@ -27,13 +28,20 @@ def _homoglyphs() -> dict[str, str]:
     return twins
 
 
-@versioned("homoglyph", 1)
+@versioned("homoglyph", 2)
 class Homoglyph(Edit):
+    letters: str = "aceiopxyABCEHIKMNOPTXZ"
     seed_name = "Homoglyph"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.letters or not set(self.letters) <= _homoglyphs().keys():
+            known = "".join(sorted(_homoglyphs()))
+            raise UserError(f"letters must be some of {known}, not {self.letters!r}")
 
     def edit(self, text: str, rng: Generator) -> str:
         twins = _homoglyphs()
-        places = self.some([i for i, c in enumerate(text) if c in twins], rng)
+        places = self.some([i for i, c in enumerate(text) if c in self.letters], rng)
         return splice(text, (((i, i + 1), twins[text[i]]) for i in places))
 
 

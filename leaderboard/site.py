@@ -1,10 +1,10 @@
 """Writes the static site. Its data are scripts, since a page opened from a file cannot fetch."""
 
+import hashlib
 import io
 import json
 import re
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from importlib.metadata import distribution
 from pathlib import Path
@@ -21,14 +21,16 @@ from ..benchmark.report.examples import examples_page
 from ..benchmark.report.render import Table, render, write_csv
 from ..benchmark.report.rows import fprs
 from ..benchmark.results.cell import Cell
-from ..benchmark.results.summary import Summary
-from ..benchmark.storage.privacy import without_paths
+from ..benchmark.results.summary import MethodSummary, Summary
+from ..benchmark.storage import migrate
+from ..benchmark.storage.files import output, write_atomic
+from ..benchmark.storage.privacy import safe_command, without_paths, without_secrets
 from .commands import command
 from .ranking import Board, Standing, by_suite, tpr
 
 KINDS = ("gated", "raw")
 _PAGES = Path(__file__).with_name("pages")
-_MARKER = "data/index.js"
+_LIST = "detectbench.sha256"  # The files that a build wrote, as `sha256sum` lists them.
 _CURVE = np.unique(np.concatenate([np.geomspace(1e-4, 1, 41).round(6), [0.02, 0.05]]))
 _NEEDED = [*map(humans_needed, _CURVE)]
 _SOURCES = {"longqa": "eli5"}  # Where a dataset's human texts are better known by another name.
@@ -79,7 +81,7 @@ def _page(row: dict[str, list[Cell]]) -> dict[str, Any]:
         **{key: about.get(key, "") for key in ("summary", "paper", "training_data", "departures")},
         "links": about.get("links", {}),
         "settings": detector.settings,
-        "commands": list(dict.fromkeys(commands)),
+        "commands": [*map(safe_command, dict.fromkeys(commands))],
         "unscorable": max(
             sum(sum(c.summary.unscorable.values()) for c in cells) for cells in row.values()
         ),
@@ -194,11 +196,22 @@ def _paper() -> list[dict[str, str]]:
     return rows
 
 
+def _public(part: Any) -> Any:
+    """A part of a summary, less paths and secrets. An entry's author meant its words to be read."""
+    clean = without_paths(part)
+    if not isinstance(part, MethodSummary):
+        return clean
+    if "self_reported" in part.about:
+        words = {key: part.about[key] for key in ("summary", "training_data", "links")}
+        clean = replace(clean, name=part.name, about=clean.about | words)
+    return replace(clean, settings=without_secrets(clean.settings))
+
+
 def _files(cells: Sequence[Cell], show_texts: bool) -> Iterator[tuple[str, bytes]]:
     # Labels and pages are made from these summaries, so no local path reaches the site.
     # The cells of one entry, and of one trial, share their parts, and each is cleaned once.
     parts = {id(part): part for cell in cells for part in vars(cell.summary).values()}
-    clean = {key: without_paths(part) for key, part in parts.items()}
+    clean = {key: _public(part) for key, part in parts.items()}
     cells = [
         replace(c, summary=Summary(**{k: clean[id(v)] for k, v in vars(c.summary).items()}))
         for c in cells
@@ -213,26 +226,49 @@ def _files(cells: Sequence[Cell], show_texts: bool) -> Iterator[tuple[str, bytes
         suites.append({"id": which, "name": name, "boards": listed})
     axes = {"fprs": [*map(percent, targets)], "curve": _CURVE.tolist()}
     index = {"suites": suites, **axes, "paper": _paper()}
-    yield _MARKER, _script("index", index)
+    yield "data/index.js", _script("index", index)
     yield from ((path.name, path.read_bytes()) for path in _PAGES.iterdir())
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     yield "plotly.min.js", Path(str(plotly)).read_bytes()
 
 
+def _line(name: str, data: bytes) -> str:
+    return f"{hashlib.sha256(data).hexdigest()}  {name}\n"
+
+
+def _is_list(data: bytes) -> bool:
+    return bool(re.fullmatch(rb"([0-9a-f]{64}  ((data|downloads)/)?\w[\w.-]*\n)+", data))
+
+
+def _earlier(out: Path) -> dict[str, str]:
+    """By name, the line of each file that an earlier build wrote and nobody has changed."""
+    if not output(out / _LIST, _is_list).exists():
+        return {name: _line(name, (out / name).read_bytes()) for name in migrate.site_files(out)}
+    named = ((line.split()[1], line) for line in (out / _LIST).read_text().splitlines(True))
+    return {
+        name: line
+        for name, line in named
+        if (out / name).is_file() and line == _line(name, (out / name).read_bytes())
+    }
+
+
 def build(cells: Sequence[Cell], out: Path, show_texts: bool = False) -> None:
-    """Write the site. An earlier site in `out` is replaced, and any other file there stays."""
-    if (out / "index.html").exists() and not (out / _MARKER).exists():
-        raise UserError(f"{out} holds another site; choose an empty folder")
-    if not (out / _MARKER).exists() and any(
-        (out / name).exists() for name in ("data", "downloads")
-    ):
-        raise UserError(f"{out} has a data or downloads folder of its own; choose an empty folder")
-    files = dict(_files(cells, show_texts))
+    """Write the site. An earlier build's files are replaced, and no other file is touched."""
+
+    def record(lines: Iterable[str]) -> None:
+        write_atomic(out / _LIST, "".join(sorted(set(lines))).encode())
+
     try:
-        for name in "data", "downloads":
-            shutil.rmtree(out / name, ignore_errors=True)
-            (out / name).mkdir(parents=True)
-        for name in sorted(files, key=lambda name: name != _MARKER):
-            (out / name).write_bytes(files[name])
+        earlier, files = _earlier(out), dict(_files(cells, show_texts))
+        for name in sorted(files.keys() - earlier.keys()):
+            output(out / name, files[name].__eq__)
+        lines = {name: _line(name, data) for name, data in files.items()}
+        record([*earlier.values(), *lines.values()])  # A build that is cut short can be run again.
+        for name, data in files.items():
+            if earlier.get(name) != lines[name]:
+                write_atomic(out / name, data)
+        for name in earlier.keys() - files.keys():
+            (out / name).unlink()
+        record(lines.values())
     except OSError as error:
         raise UserError(f"cannot write the site in {out} ({error.strerror})") from error

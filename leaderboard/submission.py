@@ -17,7 +17,7 @@ from ..benchmark.results.suite import Suite, text_id
 from ..benchmark.results.summary import MethodSummary
 from ..benchmark.results.trial import Trial
 from ..benchmark.storage import migrate
-from ..benchmark.storage.privacy import without_paths
+from ..benchmark.storage.privacy import safe_command, without_paths, without_secrets
 from .commands import command
 from .links import LINKS
 
@@ -45,6 +45,12 @@ def dump(submission: Submission) -> bytes:
     return f'{head[:-2]},\n "scores": [\n{rows}\n]}}\n'.encode()
 
 
+def is_entry(data: bytes) -> bool:
+    """Whether `dump` wrote this."""
+    entry = json.loads(data)
+    return "suite" in entry and dump(entry).splitlines() == data.splitlines()
+
+
 def from_cells(cells: Sequence[Cell]) -> Submission:
     """One detector's results on one suite."""
     scores: dict[str, float | None] = {}
@@ -61,10 +67,10 @@ def from_cells(cells: Sequence[Cell]) -> Submission:
         "name": detector.name,
         "description": about.get("summary", ""),
         "training_data": _training_data(detector),
-        "command": command(summary),
+        "command": safe_command(command(summary)),
         "control": bool(about.get("control")),
         "seconds_per_text": fmean(cell.summary.seconds_per_text for cell in clean),
-        "settings": detector.settings,
+        "settings": without_secrets(detector.settings),
         "parts": detector.parts,
         "attacks": sorted({cell.name("attack") for cell in cells}),
         "scores": [{"id": key, "score": scores[key]} for key in sorted(scores)],
@@ -163,6 +169,15 @@ def _check_scores(rows: Any, wanted: set[str]) -> dict[str, float | None]:
     return {row["id"]: None if row["score"] is None else float(row["score"]) for row in rows}
 
 
+def require_spread(entry: Submission) -> None:
+    """Equal scores are a mistake, unless a control is there to show just that."""
+    scores = {row["score"] for row in entry["scores"]} - {None}
+    _require(
+        len(scores) > 1 or entry.get("control"),
+        f"all of its scores are {min(scores):g}, so no threshold tells any two texts apart",
+    )
+
+
 def to_cells(
     entry: Any, suites: Mapping[str, Suite], measured: bool = False, texts: Texts | None = None
 ) -> list[Cell]:
@@ -175,7 +190,7 @@ def to_cells(
     suite, attacks = suites[entry["suite"]], entry.get("attacks", [])
     scores = _check_scores(entry.get("scores"), suite.ids(attacks))
     detector = {
-        "name": without_paths(entry["name"].strip()),  # As the site will show it.
+        "name": entry["name"].strip(),
         "settings": entry.get("settings", {}),
         "models": {},
         "parts": entry.get("parts", []),

@@ -1,6 +1,7 @@
 """Each attack, against outputs worked out by hand, a plain twin, or a scripted model."""
 
 import re
+import string
 from dataclasses import dataclass, replace
 
 import pytest
@@ -59,6 +60,17 @@ def test_number_changes_only_digits(method, rt):
     (found,) = method("attack", "number", "rate=1").rewrite(["In 1984, $1,234.56 was due."], rt)
     assert re.fullmatch(r"In \d{4}, \$\d,\d{3}\.\d\d was due\.", found)
     assert "1,234.56" not in found
+
+
+def test_homoglyph_changes_raids_letters_or_those_that_are_named(method, rt):
+    def changed(*settings):
+        (new,) = method("attack", "homoglyph", *settings).rewrite([string.ascii_letters], rt)
+        return "".join(a for a, b in zip(string.ascii_letters, new, strict=True) if a != b)
+
+    assert changed() == "aceiopxyABCEHIKMNOPTXZ"
+    assert changed("letters=sJ") == "sJ"
+    with pytest.raises(UserError, match="letters must be some of"):
+        changed("letters=ab")
 
 
 def test_folding_undoes_every_homoglyph(method, rt):

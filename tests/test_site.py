@@ -1,6 +1,5 @@
 """The leaderboard, driven in Chromium."""
 
-import json
 import os
 import random
 import re
@@ -177,7 +176,19 @@ def test_no_local_path_and_no_private_text_is_in_the_site(site):
         path.read_text("utf-8") for path in site.rglob("*.*") if "plotly" not in path.name
     )
     assert str(site.parents[2]) not in whole
-    assert json.dumps(TEXTS[99][:40])[1:-1] not in whole
+    assert not shows_private_text(site)
+
+
+def shows_private_text(site):
+    """Whether a file has all the words of the suite's first machine text. Markup parts them."""
+    words = set(re.findall(r"[a-z]+", TEXTS[100]))
+    pages = (path.read_text("utf-8") for path in site.glob("data/*"))
+    return any(words <= set(re.findall(r"[a-z]+", page)) for page in pages)
+
+
+def test_private_texts_are_shown_if_asked_for(site, folder):
+    detectbench.build_leaderboard([site.parents[1] / "results"], "shown", show_texts=True)
+    assert shows_private_text(folder / "shown")
 
 
 def test_it_is_served_on_loopback_and_works_from_a_sub_path(page, site):
@@ -209,6 +220,5 @@ def test_it_is_served_on_loopback_and_works_from_a_sub_path(page, site):
 def test_another_site_is_not_overwritten(site, cli, folder):
     (folder / "index.html").write_text("mine")
     assert (
-        "holds another site"
-        in cli("leaderboard", site.parents[1] / "other", "--out", ".").refusal()
+        "index.html exists" in cli("leaderboard", site.parents[1] / "other", "--out", ".").refusal()
     )

@@ -1,7 +1,9 @@
 """W&B, with the real client offline. Its run files are read back."""
 
+import hashlib
 import json
 import re
+import shutil
 import socket
 import struct
 
@@ -9,6 +11,10 @@ import pytest
 import wandb
 from wandb.proto.wandb_internal_pb2 import Record
 
+import detectbench
+from detectbench import Unscorable
+from detectbench.benchmark.metrics.measures import measure
+from detectbench.benchmark.report.rows import figures
 from detectbench.benchmark.storage.privacy import without_paths
 
 from helpers import pairs
@@ -112,6 +118,35 @@ def test_a_run_per_cell_and_a_ranking(bench, folder):
 )
 def test_a_path_is_cut_to_its_last_part(value, sent):
     assert without_paths({"key": [value]}) == {"key": [sent]}
+
+
+def test_no_string_of_the_data_is_sent_and_the_figures_stay(bench, folder):
+    def quoting(texts):
+        return [Unscorable(f"PRIVATE {t}") if t == TEXTS[0] else t.count("e") for t in texts]
+
+    data = {
+        "text": TEXTS[:24] + TEXTS[100:124],
+        "label": ["human"] * 24 + ["machine"] * 24,
+        "id": [f"PRIVATE-{n}" for n in range(48)],
+        "document": [f"/PRIVATE/{n % 24}" for n in range(48)],
+        "domain": [f"PRIVATE-{n % 2}" for n in range(48)],
+    }
+    (cell,) = bench("wandb=offline", detectors=[quoting], data=data).cells
+    wandb.teardown()
+    (folder / "sent" / "cells").mkdir(parents=True)
+    for path in (folder / "results" / "wandb").glob("offline-run-*/*.wandb"):
+        for record in records(path):
+            assert "PRIVATE" not in str(record)
+            if record.artifact.type == "result":
+                for entry in record.artifact.manifest.contents:
+                    shutil.copy(entry.local_path, folder / "sent" / entry.path)
+    (sent,) = detectbench.load("sent").cells
+    assert "PRIVATE" not in f"{sent.summary} {sent.scores().to_pylist()}"
+    content = (folder / "sent" / "cells" / sent.summary.scores).read_bytes()
+    assert sent.summary.scores == f"{cell.id}-{hashlib.sha256(content).hexdigest()[:12]}.parquet"
+    assert sum(sent.summary.unscorable.values()) == 1
+    assert figures(sent) == figures(cell)
+    assert measure(sent.samples, sent.summary.fprs) == sent.metrics
 
 
 def test_it_is_off_unless_asked_for(bench, folder, monkeypatch):

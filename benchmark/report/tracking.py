@@ -1,14 +1,17 @@
-"""Sends finished results to Weights & Biases: figures and settings, but no text, host or path."""
+"""Sends finished results to Weights & Biases: figures and settings, but none of the data."""
 
+import hashlib
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 lazy import wandb
 
 from ..errors import UserError, first_line
@@ -20,6 +23,8 @@ from .rows import figures
 
 log = logging.getLogger(__name__)
 _ROC_POINTS = 1000
+_OUR_WORDS = ("label", "invalid")  # The columns of text that hold nothing of the user's.
+_NO_REASON = "the reason was not sent"
 # The client otherwise records the command line, console, host, git state, packages and hardware.
 _PRIVATE = {
     "console": "off",
@@ -64,7 +69,7 @@ class Tracker:
             for item in label(cells):
                 name = f"{item.dataset} / {item.attack} / {item.detector}"
                 with self._run(folder, group, name, "cell") as run:
-                    _log_cell(run, item.cell)
+                    _log_cell(run, *_anonymous(item.cell))
             if ranking:
                 with self._run(folder, group, "ranking", "ranking") as run:
                     rows = [list(row.values()) for row in ranking]
@@ -95,7 +100,44 @@ class Tracker:
             run.finish()
 
 
-def _log_cell(run: Any, cell: Cell) -> None:
+def _anonymous(cell: Cell) -> tuple[Cell, bytes]:
+    """The cell with numbers for its ids, documents and domains, and its file of scores.
+
+    The numbers sort as the names do, so every figure and interval comes out as before.
+    """
+    table, aliases = cell.scores(), {}
+    for at, column in enumerate(table.schema):
+        if column.name not in _OUR_WORDS and column.type in (pa.string(), pa.large_string()):
+            values = table[at].to_pylist()
+            names = sorted(set(values) - {None, ""})
+            aliases[column.name] = alias = {
+                name: _NO_REASON if column.name == "reason" else f"{n:0{len(str(len(names)))}}"
+                for n, name in enumerate(names, 1)
+            }
+            table = table.set_column(
+                at, column, pa.array((alias.get(v, v) for v in values), column.type)
+            )
+
+    def renamed(metric: Any) -> Any:
+        """One that is no single figure is by domain."""
+        if isinstance(metric, dict):
+            return {renamed(domain): figures for domain, figures in metric.items()}
+        if isinstance(metric, list):
+            return [*map(renamed, metric)]
+        return aliases["domain"].get(metric, metric)
+
+    pq.write_table(table, sink := pa.BufferOutputStream(), compression="zstd")
+    data, unscorable = bytes(sink.getvalue()), sum(cell.summary.unscorable.values())
+    summary = replace(
+        cell.summary,
+        metrics={name: renamed(metric) for name, metric in cell.metrics.items()},
+        unscorable={_NO_REASON: unscorable} if unscorable else {},
+        scores=f"{cell.id}-{hashlib.sha256(data).hexdigest()[:12]}.parquet",
+    )
+    return Cell(summary, table=table), data
+
+
+def _log_cell(run: Any, cell: Cell, scores: bytes) -> None:
     summary = cell.summary
     groups = ("dataset", "attack", "detector")
     run.config.update(
@@ -111,9 +153,9 @@ def _log_cell(run: Any, cell: Cell) -> None:
     table = wandb.Table(columns=["fpr", "tpr"], data=curve.tolist())
     run.log({"roc": wandb.plot.line(table, "fpr", "tpr", title="ROC")})
     artifact = wandb.Artifact(f"result-{cell.id}", type="result")
-    with artifact.new_file(f"cells/{cell.id}.json", mode="wb") as file:
-        file.write(dump(summary))
-    artifact.add_file(str(cell.folder / "cells" / summary.scores), f"cells/{summary.scores}")
+    for name, data in (f"{cell.id}.json", dump(summary)), (summary.scores, scores):
+        with artifact.new_file(f"cells/{name}", mode="wb") as file:
+            file.write(data)
     run.log_artifact(artifact)
 
 

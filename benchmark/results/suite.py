@@ -22,6 +22,7 @@ from ..errors import UserError, first_line
 from ..plugins import Rewrite
 from ..quality.gate import Quality
 from ..runtime import Runtime
+from ..storage import migrate
 from ..storage.hashes import digest, text_key
 from ..storage.privacy import without_paths
 from .summary import FORMAT, SuiteSummary, TrialSummary, parse, plain
@@ -164,7 +165,12 @@ def _rebuilt(
     """The texts of built-in datasets, and their edits. A recipe holds names, and never settings."""
     bare: Config = config | {"dataset": {}, "attack": {}}
     seeded = Runtime("cpu", seed=int(recipe["seed"]))
-    edits = [build(bare, "attack", name).plugin for name in _fixed("attack", recipe["attacks"])]
+    named = {
+        name: build(bare, "attack", name).plugin for name in _fixed("attack", recipe["attacks"])
+    }
+    # A text is known by its hash, so an edit's former defaults can be tried beside today's.
+    former = (replace(named[name], **old) for name, old in migrate.FORMER.items() if name in named)
+    edits = [*named.values(), *former]
     for name in _fixed("dataset", recipe["datasets"]):
         dataset = build(bare, "dataset", name).plugin.load(data_dir, rt)
         yield from (row.text for row in (*dataset.human, *dataset.machine))
@@ -207,6 +213,12 @@ def freeze(
     stored.difference_update(_rebuilt(recipe, config, data_dir, rt))
     data = {"format": FORMAT, "name": name, "rebuilt": recipe, "lists": lists, "trials": frozen}
     return Suite(json.loads(json.dumps({**data, "texts": sorted(stored, key=text_id)})))
+
+
+def is_suite(data: bytes) -> bool:
+    """Whether `freeze` wrote this."""
+    suite = Suite(json.loads(data))
+    return bool(suite.hash == suite.data["hash"])
 
 
 def read(name: str | Path) -> Suite:

@@ -1,20 +1,32 @@
-"""Opens what releases up to 0.4 stored. No other module knows their form.
+"""Opens what earlier releases stored. No other module knows their form.
 
-They knew a built-in class by its name and a hash of its source, where it now has an id and a
-version. keys-0.3.json has that pair for each id, at version 1.
+Up to 0.4, they knew a built-in class by its name and a hash of its source, where it now has an id
+and a version. keys-0.3.json has that pair for each id, at version 1.
 """
 
+import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from .hashes import digest
 from .keys import BASES, DEFINED_IN, ORIGIN, SOURCE, mark
+from .privacy import without_secrets
 
 type Data = dict[str, Any]
+
+# By id, the settings with which version 2 of a class gives what version 1 gave.
+FORMER = {"homoglyph": {"letters": "aceijopsxyABCEHIJKMNOPSTXYZ"}}
+_PAGES = {
+    "app.js": "96c05fd52894",
+    "index.html": "e3ac1aad0431",
+    "parts.js": "950096bef6f6",
+    "style.css": "0ee45db59728",
+    "views.js": "d57b3f336b8f",
+}
 
 
 @cache
@@ -29,7 +41,10 @@ def _old_key(key: Any) -> Any:
     if not isinstance(key, dict):
         return key
     old = {name: item if name == BASES else _old_key(item) for name, item in key.items()}
-    if key.get("version") == 1 and str(key.get("id")) in _pairs():
+    former = {f".{name}": value for name, value in FORMER.get(str(key.get("id")), {}).items()}
+    if former and key.get("version") == 2 and former.items() <= key.items():
+        old = {name: item for name, item in old.items() if name not in former} | {"version": 1}
+    if old.get("version") == 1 and str(key.get("id")) in _pairs():
         old["class"], old["source"] = _pairs()[old.pop("id")]
         del old["version"]
     elif SOURCE in key and all(base["version"] == 1 for base in key[BASES]):
@@ -73,10 +88,12 @@ def _settings(old: Data) -> Data:
         prefix = key[: key.rfind(".") + 1]
         pair = [old.get(f"{prefix}class"), old.get(f"{prefix}source")]
         if key == f"{prefix}class" and str(pair) in ids:
-            new |= {f"{prefix}id": ids[str(pair)], f"{prefix}version": 1}
+            former = FORMER.get(ids[str(pair)], {})
+            own = {"id": ids[str(pair)], "version": 2 if former else 1, **former}
+            new |= {prefix + name: item for name, item in own.items()}
         elif not (key == f"{prefix}source" and pair[0] and re.fullmatch(r"\w{16}", str(value))):
             new[key] = value
-    return new
+    return without_secrets(new)
 
 
 def method(old: Data) -> Data:
@@ -125,3 +142,22 @@ def summary(old: Data) -> Data:
         attacks = {d: [a for a in each if a != "none"] for d, each in suite["attacks"].items()}
         new["suite"] = suite | {"attacks": attacks}
     return new
+
+
+def site_files(site: Path) -> Iterator[str]:
+    """The names of the files of a site from before sites listed them. An edited page is none."""
+    index = (site / "data/index.js").read_bytes() if (site / "data/index.js").is_file() else b""
+    if not index.startswith(b'receive("index",JSON.parse("{\\"suites\\":'):
+        return
+    keys = "|".join(re.findall(r'"key\\":\\"(\d+-\d+)', index.decode(errors="replace")))
+    made = (
+        rf"plotly\.min\.js|data/(index\.js|({keys})((-\d+)?\.js|-examples\.html))"
+        rf"|downloads/({keys})-[\d.e-]+-(gated|raw)\.(csv|tex)"
+    )
+    for path in (*site.glob("*"), *site.glob("data/*"), *site.glob("downloads/*")):
+        name = path.relative_to(site).as_posix()
+        page = name in _PAGES and path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest()
+        if (page and page.startswith(_PAGES[name])) or (
+            re.fullmatch(made, name) and path.is_file()
+        ):
+            yield name
