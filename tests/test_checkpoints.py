@@ -13,9 +13,12 @@ import transformers as hf
 from safetensors.torch import load_file, save_file
 
 from detectbench import Request, Runtime, Sampling
+from detectbench.benchmark.config.build import Method
 from detectbench.benchmark.errors import ModelUnavailableError
+from detectbench.benchmark.pipeline.job import families
 from detectbench.benchmark.runtime.models import checkpoint, hardware, hub, loading
 from detectbench.benchmark.runtime.models.names import ModelRef, Role
+from detectbench.detectors.binoculars import Binoculars
 
 from helpers import first_try
 from plain import Plain, scoring, writing
@@ -306,3 +309,12 @@ def test_only_the_output_layer_is_read_in_float32(paths, twin, model, monkeypatc
     expected["lm_head.weight"] = expected["lm_head.weight"] - expected["lm_head.weight"].mean(0)
     assert all(torch.equal(t, expected[key].bfloat16()) for key, t in half.state_dict().items())
     assert all(map(torch.equal, half.buffers(), twin(model).model.buffers(), strict=True))
+
+
+@pytest.mark.parametrize(("memory", "sizes"), [(40e9, [2]), (25e9, [1, 1])])
+def test_detectors_run_together_only_if_their_models_fit(monkeypatch, memory, sizes):
+    monkeypatch.setattr(hub.Hub, "parameters", lambda *_: 2.5e9)
+    monkeypatch.setattr(hub.Hub, "commit", lambda *_: "0" * 40)
+    monkeypatch.setattr(hardware, "total_memory", lambda _: memory)
+    methods = [Method(name, Binoculars("a/shared", f"a/{name}")) for name in ("one", "two")]
+    assert [*map(len, families(methods, Runtime("cpu")))] == sizes
