@@ -45,11 +45,12 @@ def _finish(results: Results) -> int:
     if results.cells and not results.experiments:
         print(results.table())
         folder = results.cells[0].folder
-        results.plot(folder / "roc.png")
-        print(
-            f"Results are in {folder}, and this run's ROC curves in {folder / 'roc.png'}",
-            file=sys.stderr,
-        )
+        try:
+            results.plot(folder / "roc.png")
+            curves = f"and this run's ROC curves in {folder / 'roc.png'}"
+        except UserError as error:
+            curves = f"without ROC curves: {error}"
+        print(f"Results are in {folder}, {curves}", file=sys.stderr)
     for skip in results.skipped:
         print(f"skipped {skip.what}: {skip.reason}", file=sys.stderr)
     for failure in results.failures:

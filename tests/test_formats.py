@@ -75,7 +75,8 @@ def old(folder, paths, monkeypatch):
     monkeypatch.setattr(Hub, "on_disk", lambda _, ref, *__: Path(paths[ref[5:].partition("@")[0]]))
     monkeypatch.setattr(ModelPool, "load", pytest.fail)
     monkeypatch.setattr(Served, "_ask", pytest.fail)
-    return json.loads((folder / "runs.json").read_text())
+    former = "{name:homoglyph,letters:aceijopsxyABCEHIJKMNOPSTXYZ}"  # The default of 0.3.0.
+    return json.loads((folder / "runs.json").read_text().replace("homoglyph", former))
 
 
 def shards(folder):

@@ -21,7 +21,7 @@ COMMANDS = [
     ("a.json", ["submit", RESULTS, "--training-data", "none", "--out", "a.json"]),
     ("predictions.json", RAID),
     ("metadata.json", RAID),
-    ("a.png", ["report", RESULTS, "--plot", "a.png"]),
+    *((name, ["report", RESULTS, "--plot", name]) for name in ("a.png", "a.pdf", "a.svg")),
     ("a.html", ["report", RESULTS, "--examples", "a.html"]),
 ]
 MINE = [

@@ -82,6 +82,6 @@ def plot_roc(cells: Sequence[Cell], path: Path) -> None:
         lines, across = list(curves.values()), max(columns, 2)
         figure.legend(lines, list(curves), loc="lower center", ncols=across, frameon=False)
         image = io.BytesIO()
-        metadata = {"Comment": stamp} if path.suffix == ".png" else None
+        metadata = {"Comment": stamp} if path.suffix == ".png" else {"Creator": "detectbench"}
         figure.savefig(image, format=path.suffix[1:], dpi=130, metadata=metadata)
     write_atomic(path, image.getvalue())
