@@ -252,10 +252,13 @@ def test_a_table_is_the_same_in_every_format_and_order(seed):
 
 
 def test_a_table_gives_the_same_figures_in_every_format_and_order():
+    """A TPR's interval is left out: its random draws follow the order of the rows."""
+
     def figures(data):
         words = "attack=none", "detector=[newlines,shortcut]", "dataset.file.machine_label=1"
         results = detectbench.run(*words, "limit=14", data=data, progress=False)
-        return pd.json_normalize([cell.metrics for cell in results.cells]).to_numpy(float)
+        metrics = pd.json_normalize([cell.metrics for cell in results.cells])
+        return metrics.filter(regex="^auroc|(?<!low)(?<!high)$").to_numpy(float)
 
     first, *others = map(figures, forms(table(rng := random.Random(0)), rng))
     assert len(first) == 2
