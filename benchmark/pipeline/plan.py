@@ -123,7 +123,8 @@ def _trials(job: Job) -> Iterator[tuple[Trial, int]]:
             cached = sum(map(bool, table.rows(texts))) if table else len(texts)
             if "matched" in job.settings.protocol:  # Only there do the verdicts change the texts.
                 quality = work.judge(job, rewrites, silent)
-        yield from ((trial, cached) for trial in work.trials(job, rewrites, quality))
+        for trial in work.trials(job, rewrites, quality):  # Matching may leave texts out.
+            yield trial, min(cached, len(trial.rewrites))
 
 
 def _cells(job: Job, variant: str) -> Iterator[PlannedCell]:

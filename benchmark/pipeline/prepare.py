@@ -114,7 +114,7 @@ def _training_source(config: Config, name: str) -> Method:
     """A dataset's name, or a file, which is read with the settings of `dataset.file`."""
     if not Path(name).suffix:
         return build(config, "dataset", name)
-    return Method(name, replace(build(config, "dataset", "file").plugin, path=name))
+    return Method(name, replace(build(config, "dataset", "file").plugin, path=name, borrowed=True))
 
 
 def checked(job: Job) -> Job:
