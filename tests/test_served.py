@@ -184,6 +184,7 @@ def test_a_failed_request_costs_one_rewrite(server, bench, attack):
     server.faults = {"Poison": {"status": 400}}
     (cell,) = bench(*words, **grid).cells
     assert cell.texts("rewrite")[0] == data["sampled"][0]
+    assert cell.summary.quality.invalid["the request failed with status 400"] == 1
     assert sum("Poison" in str(body) for body in server.bodies) == 1
     server.bodies = []
     assert bench(*words, **grid).cells[0].texts("rewrite") == cell.texts("rewrite")
@@ -269,7 +270,8 @@ def test_a_refused_setting_is_named_and_results_say_that_it_is_off(server, bench
         detectors=["newlines"],
         data=pairs(2),
     )
-    assert results.cells[0].summary.attack.models["openai:m"].endswith("+no-top_p")
+    assert "+no-top_p: raidar_a" in results.table()
+    assert "+no-temperature" in Runtime("cpu").models.revision("openai:claude-sonnet-5-6")
 
 
 def test_a_server_that_wants_the_limits_newer_name_gets_it(server):

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from importlib.metadata import distribution
 from pathlib import Path
 
-from ..plugins import calls
+from ..plugins import Failed, calls
 from ..runtime import Runtime
 from ..storage.files import write_atomic
 from ..storage.hashes import text_key
@@ -65,7 +65,7 @@ def rebuild(out: Path, twins: Twins, documents: int, rt: Runtime) -> None:
     places = {_read(speech)[start:end]: (speech, start, end) for speech, start, end in _openings()}
     texts = sorted(places, key=lambda text: text_key(f"{rt.seed} {text}"))[:documents]
     lines = []
-    written = [rewrite.text for rewrite in calls.rewrite(twins, texts, rt)]
+    written = ["" if isinstance(r, Failed) else r.text for r in calls.rewrite(twins, texts, rt)]
     for text, prefix, twin in zip(texts, twins.prefixes(texts, rt), written, strict=True):
         speech, start, end = places[text]
         kept = len(prefix) if twin.startswith(prefix) else 0

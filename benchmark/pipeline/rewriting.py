@@ -58,9 +58,8 @@ class Rewriting:
     def judge(
         self, job: Job, rewrites: Sequence[Rewrite], progress: calls.Progress
     ) -> list[Quality]:
-        pairs = [(text, rewrite.text) for text, rewrite in zip(self.texts, rewrites, strict=True)]
         with job.rt.cache.used_by("quality"):
-            return job.gate.measure(pairs, job.rt, progress)
+            return job.gate.verdicts(self.texts, rewrites, job.rt, progress)
 
     def trials(
         self, job: Job, rewrites: Sequence[Rewrite], quality: Sequence[Quality]

@@ -132,7 +132,8 @@ def _models(cell: Cell) -> Iterator[tuple[str, str, str]]:
 def model_notes(items: Sequence[Labelled]) -> Iterator[str]:
     users: dict[str, dict[str, None]] = {}
     for model, commit, user in (each for item in items for each in _models(item.cell)):
-        users.setdefault(f"{model}@{commit.removeprefix('endpoint-')[:7]}", {})[user] = None
+        start, *departures = commit.removeprefix("endpoint-").split("+")
+        users.setdefault("+".join([f"{model}@{start[:7]}", *departures]), {})[user] = None
     for model, names in users.items():
         yield f"Model {model}: {', '.join(names)}."
 

@@ -58,7 +58,7 @@ class ModelPool:
 
     def revision(self, model: str) -> str:
         if model.startswith(SERVED):
-            return self.endpoint.revision
+            return self.endpoint.of(model).revision
         return self._adopted.get(model) or self.hub.commit(model)
 
     def resolve(self, model: str) -> ModelRef:
