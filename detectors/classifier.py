@@ -12,7 +12,7 @@ from ..benchmark.plugins import Model, versioned
 from ..benchmark.runtime import Runtime
 
 
-@versioned("classifier", 2)
+@versioned("classifier", 1)
 class Classifier:
     """The log-odds of the machine class. Probabilities would saturate and tie.
 

@@ -20,8 +20,9 @@ from detectbench.benchmark.runtime import Training
 from detectbench.benchmark.runtime.generation.served import Served
 from detectbench.benchmark.runtime.models.hub import Hub
 from detectbench.benchmark.runtime.models.pool import ModelPool
+from detectbench.benchmark.storage import migrate
 from detectbench.benchmark.storage.cache import Cache, CacheTable
-from detectbench.benchmark.storage.hashes import text_key
+from detectbench.benchmark.storage.hashes import digest, text_key
 from detectbench.benchmark.storage.keys import VERSIONS
 from detectbench.detectors.logrank import LogRank
 
@@ -173,6 +174,15 @@ def test_an_old_table_is_not_taken_for_a_new_version(old, cli, monkeypatch):
     assert re.search(r"copa +size +4 of 4 +12 of 12", plan)
     assert re.search(r"copa +Halved +4 of 4 +0 of 12", plan)  # It extends LogRank.
     assert re.search(r"none +logrank +4 of 4 +0 of 8", cli(*old[0], "--dry-run").out)
+
+
+@pytest.mark.parametrize(("tokens", "found"), [(512, True), (768, False)])
+def test_a_classifiers_old_scores_are_used_up_to_512_tokens(folder, tokens, found):
+    settings = {".machine_index": 0, ".max_tokens": tokens}
+    old = {"class": "Classifier", "source": "e36d2b4ae79122bf"} | settings
+    (table := folder / digest(["scores", old])).mkdir()
+    key = ["scores", {"id": "classifier", "version": 1} | settings]
+    assert (migrate.table_folder(folder, key, "desklib", move=False) == table) == found
 
 
 def test_an_old_cache_can_be_cleared_but_for_its_paid_replies(old, cli):

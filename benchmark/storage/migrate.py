@@ -40,6 +40,8 @@ def _old_key(key: Any) -> Any:
         return [*map(_old_key, key)]
     if not isinstance(key, dict):
         return key
+    if ".machine_index" in key and key.get(".max_tokens", 0) > 512:
+        return key  # A classifier with relative positions, such as Desklib, stopped at 512.
     old = {name: item if name == BASES else _old_key(item) for name, item in key.items()}
     former = {f".{name}": value for name, value in FORMER.get(str(key.get("id")), {}).items()}
     if former and key.get("version") == 2 and former.items() <= key.items():
