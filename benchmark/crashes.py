@@ -20,6 +20,7 @@ _STOPS = {signal.SIGINT, signal.SIGTERM}
 _PR_SET_PDEATHSIG = 1
 _SIZE = 512
 _note = mmap.mmap(-1, _SIZE)
+_watched: set[int] = set()  # It has the parent, in a process that `supervise` made.
 
 
 def known() -> dict[str, str]:
@@ -39,14 +40,14 @@ def blaming(what: str) -> Iterator[None]:
 
 @contextmanager
 def traced() -> Iterator[None]:
-    """A crash inside prints the functions that were running, also where no parent watches."""
-    enabled = faulthandler.is_enabled()
-    if not enabled:
+    """A crash inside prints the functions that were running, if no parent is there to name it."""
+    needed = not (_watched or faulthandler.is_enabled())
+    if needed:
         faulthandler.enable(2, all_threads=False, c_stack=False)
     try:
         yield
     finally:
-        if not enabled:
+        if needed:
             faulthandler.disable()
 
 
@@ -72,6 +73,7 @@ def supervise() -> None:
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
             if os.getppid() != parent:
                 os._exit(1)
+            _watched.add(parent)
             return
         before = {s: signal.signal(s, lambda sent, _: os.kill(child, sent)) for s in _STOPS}
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

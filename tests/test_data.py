@@ -16,7 +16,7 @@ import pytest
 
 import detectbench
 from detectbench import UserError
-from detectbench.benchmark.data import records, text_files
+from detectbench.benchmark.data import records
 from detectbench.benchmark.data.dataset import Dataset, Row
 from detectbench.benchmark.data.files import File
 from detectbench.benchmark.data.layouts import Columns
@@ -71,7 +71,8 @@ FORMS = {
 def test_a_file_as_people_save_it(folder, name, encoding):
     for machine in [MACHINE] if encoding == "cp1252" else [MACHINE, EXOTIC]:
         (folder / name).write_bytes(FORMS[name](rows(machine)).encode(encoding))
-        assert load(folder / name) == [HUMAN, machine]
+        named = encoding if encoding == "cp1252" else None
+        assert load(folder / name, encoding=named) == [HUMAN, machine]
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -98,7 +99,7 @@ def test_a_workbook(folder):
 
 def test_a_folder_of_text_files(folder):
     for label, texts, encoding in (
-        ("Human", HUMAN, "cp1252"),
+        ("Human", HUMAN, "utf-8-sig"),
         ("machine", [*EXOTIC[:2], ""], "utf-16"),
     ):
         (place := folder / "data" / label).mkdir(parents=True)
@@ -280,20 +281,7 @@ def test_a_published_file_is_downloaded_once_and_its_hash_checked(folder):
     assert good.load(folder / "data", None) == first
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
-def test_the_encoding_is_found_wherever_the_first_accent_falls(folder, monkeypatch, encoding):
-    monkeypatch.setattr(text_files, "_BLOCK", 16)
-    rng = random.Random(0)
-    for before in range(40):
-        odd = "".join(rng.choices("é’ü a" + "🙂\u200b" * (encoding != "cp1252"), k=12))
-        text = f"{'x' * before}é {odd}\r\nend"
-        (folder / "a.txt").write_bytes(text.encode(encoding))
-        with text_files.opened(folder / "a.txt") as stream:
-            assert stream.read() == text
-
-
-def test_a_file_that_changes_its_encoding_is_refused(folder, monkeypatch):
-    monkeypatch.setattr(text_files, "_BLOCK", 16)
+def test_a_file_that_changes_its_encoding_is_refused(folder):
     first, last = "text,label\ncafé au lait and more,human\n", "café,ai\n"
     (folder / "a.csv").write_bytes(first.encode() + last.encode("cp1252"))
     with pytest.raises(UserError, match="line 3 has a character that is not UTF-8"):

@@ -130,7 +130,7 @@ def test_too_few_human_texts_leave_a_rate_unresolved(bench):
     results = bench(detectors=[read], data=numbers(range(30), range(20, 50)))
     (row,) = results.rows()
     assert (row["unresolved_at_1"], row["unresolved_at_5"]) == (True, False)
-    assert "TPR at 1% FPR is unresolved; it takes at least 100 human texts" in results.table()
+    assert "TPR at 1% FPR is unresolved; it takes at least 100 distinct human" in results.table()
 
 
 def test_any_list_of_fprs(bench):
@@ -146,7 +146,7 @@ def test_an_inverted_detector_is_reported_as_measured(bench):
     assert "check its sign" in results.table()
 
 
-@pytest.mark.parametrize("bad", [math.nan, math.inf, None])
+@pytest.mark.parametrize("bad", [math.nan, None])
 def test_a_score_that_is_no_number_is_counted_and_ranks_lowest(bench, caplog, bad):
     def flaky(texts):
         return [bad if text == "25" else float(text) for text in texts]

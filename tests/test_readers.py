@@ -137,7 +137,7 @@ def test_a_third_label_is_not_taken_as_human(folder, labels):
         ("gbk", "我们走吧。"),
         ("shift_jis", "こんにちは"),
         ("euc_kr", "안녕하세요"),
-        ("utf_16_le", "Plain."),
+        ("cp1252", "„Grüße“ – it’s déjà vu"),
     ],
 )
 def test_another_encoding_is_refused_until_it_is_named(folder, encoding, text):
@@ -147,13 +147,11 @@ def test_another_encoding_is_refused_until_it_is_named(folder, encoding, text):
     assert texts(load(folder, "a.csv", content, encoding=encoding)) == [[text], ["b"]]
 
 
-@pytest.mark.parametrize(
-    "text", ["„Grüße“ – süß", "«\xa0Déjà été\xa0»…", "¿Qué año? ¡Sí!", "AÇÃO, nº 3", "£5, 2 m³, ½"]
-)
-def test_western_text_needs_no_setting(folder, text):
-    assert (
-        load(folder, "a.tsv", f"text\tlabel\n{text}\tai".encode("cp1252")).machine[0].text == text
-    )
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("named", [None, "cp1252"])
+def test_unicode_needs_no_setting_and_ignores_a_wrong_one(folder, encoding, named):
+    content = "text,label\ncafé,human\n雨,ai".encode(encoding)
+    assert texts(load(folder, "a.csv", content, encoding=named)) == [["café"], ["雨"]]
 
 
 @pytest.mark.parametrize("start", ["", "\ufeff"])

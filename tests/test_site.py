@@ -118,10 +118,15 @@ def test_sorting_and_switches_by_keyboard_are_kept_in_the_address(page):
     expect(page.locator("h2")).to_contain_text("Raw TPR at 1% FPR")
 
 
+def test_a_detectors_page_has_its_command(page):
+    page.get_by_role("link", name="newlines").click()
+    expect(page.locator("pre")).to_contain_text("detectbench run suite=demo.suite.json")
+
+
 def test_a_detectors_page_keeps_its_text_as_text(page):
     page.get_by_role("link", name=HOSTILE).click()
     expect(page.locator("h2").first).to_contain_text(HOSTILE)
-    expect(page.locator("pre")).to_contain_text("detectbench run suite=demo.suite.json")
+    expect(page.locator("pre")).to_have_text("No command was given.")  # It is a Python function.
     assert page.locator("dd a").get_attribute("href") == "https://example.org/?a=<b>"
     expect(page.locator(".legendtext")).to_have_count(4)
     page.get_by_role("link", name="ROC", exact=True).click()

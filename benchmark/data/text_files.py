@@ -1,6 +1,6 @@
-"""A text file as a stream, in whichever encoding it was saved."""
+"""A text file as a stream, with errors that name the line."""
 
-import codecs
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,40 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-import charset_normalizer
-
 from ..errors import UserError
 
 MAX_LINE = 64_000_000  # Characters.
-_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_32"]  # The last two need a byte-order mark.
 _BLOCK = 1 << 20
 _UNDECODED = re.compile(r"[\udc80-\udcff]")
-# Almost any bytes are valid Windows-1252. This is how those of other encodings look in it.
-_GARBLED = re.compile(
-    r"""[\udc80-\udcff]
-      | [ÂÃ][^\x00-\x7fÀ-ÿ] | â€ | ðŸ | ï»¿                       # UTF-8
-      | [a-z][À-ÖØ-ÞŠŒŽŸ] | (?<!\S)[ÑÒÓÔÕ](?:\s|[A-Z][a-z])       # Mac Roman
-      | [ÐÝÞðýþ] | ì[a-z] | [^\W\d][ƒ†‡ˆ‰˜¡-¨¬¯±³¶¸-º¼-¿÷][^\W\d]  # Another Latin alphabet
-      | (?=(.)(?!\1)(.)(?!\1|\2))[‚ƒ¡-ª¬-º¼-ÿ]{4}                 # Another script
-    """,
-    re.VERBOSE,
-)
 
 
 class EncodingError(UserError):
     """A file is not in the encoding that it was read in."""
-
-
-def _sample(path: Path) -> bytes:
-    """The first block that is not plain ASCII, which is what tells the encodings apart."""
-    with path.open("rb") as file:
-        first = block = file.read(_BLOCK)
-        while block and block.isascii() and b"\0" not in block:
-            block = file.read(_BLOCK)
-        sample = bytearray(block or first)
-        while not sample[-2:].isascii() and (more := file.read(2)):  # No character is cut in two.
-            sample += more
-        return bytes(sample)
 
 
 def _beyond_ascii(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
@@ -66,33 +41,15 @@ def _not_in(path: Path, encoding: str) -> UserError:
     return EncodingError(f"{where} is not {name} text; save the file as UTF-8")
 
 
-def _encoding(path: Path, named: str | None) -> str:
-    """That of a byte-order mark, or else the named one, UTF-8 or Windows-1252."""
-    # No text is too messy to keep: attacks write look-alike letters and zero-width spaces.
-    sample = _sample(path)
-    matches = charset_normalizer.from_bytes(
-        sample, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False
-    )
-    if marked := [match.encoding for match in matches if match.bom]:
-        return marked[0]
-    if named:
-        return named
-    if b"\0" in sample[:4] or 4 * sample.count(0) > len(sample):
-        raise EncodingError("it is UTF-16 without a byte-order mark, or not text; save it as UTF-8")
-    if any("utf_8" in match.could_be_from_charset for match in matches):
-        return "utf_8"
-    error = _not_in(path, "utf-8")
-    garbled = (_GARBLED.search(line) for _, line in _beyond_ascii(path, "cp1252"))
-    if not isinstance(error, EncodingError) or any(garbled):
-        raise error
-    return "cp1252"
-
-
 @contextmanager
 def opened(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
-    """Line ends come through as they are, and only \\n, \\r and \\r\\n end a line."""
-    encoding = codecs.lookup(_encoding(path, encoding)).name
-    encoding = "utf-8-sig" if encoding == "utf-8" else encoding
+    """UTF-16 and UTF-32 show in a file's first bytes. Any other encoding but UTF-8 must be named.
+
+    Line ends come through as they are, and only \\n, \\r and \\r\\n end a line.
+    """
+    with path.open("rb") as file:
+        shown = json.detect_encoding(file.read(4))
+    encoding = (encoding or shown) if shown == "utf-8" else shown
     try:
         with path.open(encoding=encoding, newline="") as stream:
             yield stream
