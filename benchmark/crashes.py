@@ -16,7 +16,7 @@ from contextlib import contextmanager
 lazy import ctypes
 
 _VARIABLE = "DETECTBENCH_CRASHED"  # The processes of a split run inherit it.
-_STOPS = {signal.SIGINT, signal.SIGTERM}
+STOPS = signal.SIGINT, signal.SIGTERM
 _PR_SET_PDEATHSIG = 1
 _SIZE = 512
 _note = mmap.mmap(-1, _SIZE)
@@ -75,7 +75,7 @@ def supervise() -> None:
                 os._exit(1)
             _watched.add(parent)
             return
-        before = {s: signal.signal(s, lambda sent, _: os.kill(child, sent)) for s in _STOPS}
+        before = {s: signal.signal(s, lambda sent, _: os.kill(child, sent)) for s in STOPS}
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         for sent, handler in before.items():
             signal.signal(sent, handler)

@@ -49,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.getLogger("detectbench").handlers = [handler]
     # A scheduler's SIGTERM unwinds as Ctrl-C does, so that finished work is committed.
     stop = crashes.stop_once()
-    handled = [s for s in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(s) != signal.SIG_IGN]
+    handled = [s for s in crashes.STOPS if signal.getsignal(s) != signal.SIG_IGN]
     before = {sent: signal.signal(sent, stop) for sent in handled}
     try:
         status = _dispatch(argv)

@@ -89,7 +89,7 @@ class RDetect:
 
 
 def _make_room(rt: Runtime) -> None:
-    """Every fold is kept until the detector is done, so those that wait do so on the CPU."""
+    """A caller may hold several fitted folds, so those that wait do so on the CPU."""
     if waiting := rt.scratch.pop(_ON_DEVICE, None):
         waiting.move("cpu")
 

@@ -152,9 +152,10 @@ def checked(job: Job) -> Job:
 
 
 def _check_models(method: Method, rt: Runtime) -> None:
-    for model, role in models(method.plugin):
+    used = list(models(method.plugin))
+    for model, role in used:
         rt.models.check(model, role)
-    rt.models.check_together(list(models(method.plugin)))
+    rt.models.check_together(used)
     for need in (need for part in parts(method.plugin) for need in needs(part)):
         rt.models.check_pair(*need.models)
 

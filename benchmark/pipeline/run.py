@@ -35,7 +35,7 @@ def run(job: Job, progress: Progress) -> Outcome:
     """Run and store every cell. A method that fails takes only its own cells with it."""
     outcome, store = _start(job), Store(job.settings.results)
     for group, method in job.methods():  # Now, so that no download fails after hours of work.
-        with outcome.guard(f"{group.removeprefix('train_')} {method.name}".lstrip()):
+        with outcome.guard(_what(group, method)):
             download(method, job.rt)
     for failure in outcome.failures:
         log.warning("%s: %s; the other cells go on", failure.what, failure.message)
@@ -111,9 +111,14 @@ def _judged(
             yield each, done[each], each.judge(job, done[each], progress)
 
 
+def _what(group: str, method: Method) -> str:
+    """The name under which a method of `Job.methods` fails."""
+    return f"{group.removeprefix('train_')} {method.name}".lstrip()
+
+
 def _start(job: Job) -> Outcome:
     """A method that has crashed this command's process is not tried again."""
-    names = {f"{group.removeprefix('train_')} {method.name}" for group, method in job.methods()}
+    names = {_what(group, method) for group, method in job.methods()}
     crashed = [Failure(what, why) for what, why in crashes.known().items() if what in names]
     return Outcome(failures=crashed, skipped=list(job.skipped))
 
