@@ -116,7 +116,7 @@ def test_a_folder_of_text_files(folder):
 def layout(objects, **options):
     found = Columns(**options).dataset(records.from_objects(objects))
     return [
-        [(r.text, r.document, r.domain, r.published) for r in c]
+        [(r.text, r.document, r.domain, r.rewrites.get("paraphrased")) for r in c]
         for c in (found.human, found.machine)
     ]
 

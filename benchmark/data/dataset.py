@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ..errors import UserError
+from ..plugins import STORED
 from ..runtime import Runtime
 from ..storage.hashes import text_key
 from ..text import is_blank
@@ -22,7 +23,10 @@ class Row:
     text: str
     document: str
     domain: str = ""
-    published: str | None = None  # A rewrite that came with the data.
+    # The rewrites that came with the data, each under the name that an attack replays.
+    rewrites: Mapping[str, str] = frozendict()
+    tags: Mapping[str, str] = frozendict()  # More that results keep of it, such as its `generator`.
+    uncut: Row | None = None  # If it and its rewrites were cut short, the whole texts for the gate.
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class Dataset:
     public: bool = False  # Whether a leaderboard may show the texts.
     origin: Mapping[str, str] = field(default_factory=dict)  # For results to say, as the `model`.
     notes: Sequence[str] = ()  # What a report should say of it, in whole sentences.
+    # Texts by people that set no threshold. The share that is flagged is given for each `domain`.
+    apart: Sequence[Row] = ()
     worked_out: dict[object, Any] = field(
         default_factory=dict, init=False, compare=False, repr=False
     )
@@ -41,8 +47,9 @@ class Dataset:
         cls, human: Sequence[str], machine: Sequence[str], published: Sequence[str] | None = None
     ) -> Dataset:
         """Lists in which the texts at one position share a source document."""
-        rewrites = published if published else [None for _ in machine]
-        twins = [Row(str(i), text, str(i), published=rewrites[i]) for i, text in enumerate(machine)]
+        twins = [Row(str(i), text, str(i)) for i, text in enumerate(machine)]
+        if published:
+            twins = [replace(row, rewrites={STORED: published[i]}) for i, row in enumerate(twins)]
         return cls([Row(str(i), text, str(i)) for i, text in enumerate(human)], twins)
 
     @property
@@ -56,7 +63,7 @@ class Dataset:
         humans = {row.document: row.text for row in self.human}
         for row in self.machine:
             texts = {"original": humans[row.document], "sampled": row.text}
-            rewrite = {} if row.published is None else {"paraphrased": row.published}
+            rewrite = {STORED: row.rewrites[STORED]} if STORED in row.rewrites else {}
             yield {**texts, **rewrite, "domain": row.domain or name, **self.origin}
 
     def require_pairs(self, name: str) -> None:
@@ -101,7 +108,8 @@ class Dataset:
             strata[domains[document], classes[document]].append(document)
         turns = chain.from_iterable(zip_longest(*(strata[key] for key in sorted(strata))))
         kept = set([document for document in turns if document is not None][:limit])
-        return self.where(lambda row: row.document in kept)
+        rest = Dataset(self.apart, []).sample(limit, seed).human if self.apart else ()
+        return replace(self.where(lambda row: row.document in kept), apart=rest)
 
     def where(self, keeps: Callable[[Row], bool]) -> Dataset:
         human, machine = (list(filter(keeps, rows)) for rows in (self.human, self.machine))

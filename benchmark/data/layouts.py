@@ -10,6 +10,7 @@ from itertools import chain, product
 from typing import Any
 
 from ..errors import UserError
+from ..plugins import STORED
 from .dataset import Dataset, Row
 from .records import KNOWN_LABEL, MAX_CHARACTERS, MAX_ROWS, TOO_MANY_ROWS, Record, key
 from .text_files import EncodingError
@@ -82,7 +83,7 @@ def _settled(human: Iterable[Row], machine: Iterable[Row], prefix: str) -> Datas
     def settled(row: Row) -> Row:
         if not row.document.startswith(_UNNAMED):
             return row
-        return Row(row.id, row.text, prefix + _whole(row.document[1:]), row.domain, row.published)
+        return Row(row.id, row.text, prefix + _whole(row.document[1:]), row.domain, row.rewrites)
 
     return Dataset([*map(settled, human)], [*map(settled, machine)])
 
@@ -211,7 +212,8 @@ class Columns:
             if len(rewrites) != len(twins):
                 raise UserError(f"{where} needs a text under `paraphrased` for each of `{second}`")
             for (part, text), rewrite in zip(twins, rewrites, strict=True):
-                machine.append(Row(name + part, text, document, domain, rewrite))
+                stored = frozendict() if rewrite is None else {STORED: rewrite}
+                machine.append(Row(name + part, text, document, domain, stored))
         return _settled(human.values(), machine, "row " if named else "")
 
     def _hc3(self, rows: Iterable[Record]) -> Dataset:
@@ -256,7 +258,7 @@ class Columns:
                     f"{lost} machine texts have no row with the attack {self.stored_attack}; "
                     f"its attacks are {', '.join(attacked) or 'none'}"
                 )
-            machine = [replace(row, published=rewrites[row.id]) for row in machine]
+            machine = [replace(row, rewrites={STORED: rewrites[row.id]}) for row in machine]
         elif attacked:
             log.warning(
                 "%d rows that RAID has attacked are left out; attack=stored with "

@@ -15,7 +15,7 @@ from .job import Job, working_on
 
 def applies(attack: Method, dataset: Dataset) -> bool:
     replays = provides(attack.plugin, Replays)
-    return not replays or all(row.published is not None for row in dataset.machine)
+    return not replays or all(attack.plugin.replays in row.rewrites for row in dataset.machine)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Rewriting:
         attack = self.attack
         if not self.table(rt):
             return [
-                Rewrite(r.text if attack.baseline else r.published or "")
+                Rewrite(r.text if attack.baseline else r.rewrites[attack.plugin.replays])
                 for r in self.dataset.machine
             ]
         with working_on(attack, rt):

@@ -21,6 +21,7 @@ Writer = Annotated[str, Role.WRITES]  # Only its text is used, so it may also be
 LocalWriter = Annotated[str, Role.WRITES_LOGITS]
 Tokenizer = Annotated[str, Role.TOKENISES]
 Files = Annotated[str, Role.HOLDS_FILES]  # No transformers model: `rt.hub.file` gives its files.
+STORED = "paraphrased"  # What `Replays` calls the rewrites of a file that has only one set.
 
 
 @dataclass(frozen=True)
@@ -108,9 +109,9 @@ class Queries(Protocol):
 
 
 class Replays(Protocol):
-    """An attack that stands for the rewrites that came with the data."""
+    """An attack that stands for the rewrites that came with the data under this name."""
 
-    replays: bool
+    replays: str
 
 
 def provides[T](plugin: object, protocol: type[T]) -> TypeGuard[T]:

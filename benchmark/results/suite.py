@@ -174,7 +174,7 @@ def _rebuilt(
     for name in _fixed("dataset", recipe["datasets"]):
         dataset = build(bare, "dataset", name).plugin.load(data_dir, rt)
         yield from (row.text for row in (*dataset.human, *dataset.machine))
-        yield from (row.published for row in dataset.machine if row.published is not None)
+        yield from (text for row in dataset.machine for text in row.rewrites.values())
         for edit in edits:
             yield from edit.rewrite([row.text for row in dataset.machine], seeded)
 

@@ -8,18 +8,23 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..data.dataset import Dataset, per_dataset
+from ..data.dataset import Dataset, Row, per_dataset
 from ..data.twins import match
-from ..plugins import Rewrite
+from ..plugins import STORED, Rewrite
 from ..quality.gate import Quality
 from ..storage.hashes import fingerprint
 
 
+def _parts(row: Row) -> Iterator[str]:
+    yield from (row.id, row.document, row.domain, row.text, row.rewrites.get(STORED, ""))
+    for named in row.rewrites, row.tags:
+        yield from chain.from_iterable(item for item in named.items() if item[0] != STORED)
+
+
 @per_dataset
 def dataset_fingerprint(dataset: Dataset) -> str:
-    rows = (*dataset.human, *dataset.machine)
-    parts = (p for r in rows for p in (r.id, r.document, r.domain, r.text, r.published or ""))
-    return fingerprint(chain([str(len(dataset.human))], parts))[:16]
+    parts = map(_parts, chain(dataset.human, dataset.machine, dataset.apart))
+    return fingerprint(chain([str(len(dataset.human))], chain.from_iterable(parts)))[:16]
 
 
 @dataclass(frozen=True, eq=False)
