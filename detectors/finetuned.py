@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from ..benchmark.config.compose import quoted
 from ..benchmark.plugins import Model, versioned
 from ..benchmark.runtime import Runtime, Training
 from .classifier import Classifier
@@ -17,6 +16,8 @@ from .classifier import Classifier
 class Tuned(Classifier):
     def save(self, folder: Path) -> str:
         """Write an ordinary transformers checkpoint, and return the overrides that run it."""
+        from ..benchmark.config.compose import quoted  # The GPU check does without Hydra.
+
         shutil.copytree(
             self.model, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("table.json")
         )

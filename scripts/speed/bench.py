@@ -1,16 +1,17 @@
 """Times the fast paths beside their plain twins, in one run, and checks that they agree.
 
-    python scripts/speed/bench.py SETUP [ROW ...]
+    python scripts/speed/bench.py FORM [ROW ...]
 
     small      the small preset's real models, in float32
     bfloat16   the same, with only the twins in float32
-    gpu        `tiny` on a GPU, then random weights shaped as gpt2-xl and Qwen2.5-7B: in the
-               default precision, and the scoring rows in bfloat16
-    tiny       a check of this script
+    gpu        every verb and method against the CPU on tiny models, and then random weights
+               shaped as gpt2-xl and Qwen2.5-7B: in the default precision, and scoring in bfloat16
+    tiny       a check of this script, on the CPU
 
-The last two download nothing, and run from a checkout on torch, transformers and psutil
-alone. A twin works one text at a time, so it is timed on the first few texts, which have the
-mean length. Replies have a fixed length on both sides, but for a trained mask filler's.
+The last two download nothing, and run from a checkout on torch, transformers, accelerate and
+psutil alone. A row that needs another library is skipped. The exit status is 1 if any row failed.
+A twin works one text at a time, so it is timed on the first few texts, which have the mean
+length. Replies have a fixed length on both sides, but for a trained mask filler's.
 """
 
 import sys
@@ -23,16 +24,9 @@ if __name__ == "__main__":
     # The package's own __init__.py needs Python 3.15, and nothing here needs it.
     sys.modules.setdefault("detectbench", ModuleType("detectbench")).__path__ = [str(root)]
 
-    from detectbench.benchmark.runtime.models import heap
+    from speed.tables import FORMS, ROWS, run
 
-    from speed.rows import Bench
-    from speed.setups import ROWS, SETUPS
-
-    if len(sys.argv) < 2 or sys.argv[1] not in SETUPS or not set(sys.argv[2:]) <= set(ROWS):
+    form, *rows = sys.argv[1:] or [None]
+    if form not in FORMS or not set(rows) <= set(ROWS):
         sys.exit(f"{__doc__}\nThe rows are {', '.join(ROWS)}.")
-    for setup in SETUPS[sys.argv[1]]:
-        bench = Bench(setup())
-        print(f"\n{bench.setup.describe()}\n")
-        print("| Work | Plain, s/text | Ours, s/text | Ratio | |\n|---|--:|--:|--:|---|")
-        for row in sys.argv[2:] or bench.setup.rows:
-            heap.tuned()(getattr(bench, row))()
+    sys.exit(run(FORMS[form], rows))

@@ -10,6 +10,7 @@ from detectbench.attacks.copa import CoPA
 from detectbench.attacks.raidar_a import RaidarA
 from detectbench.benchmark.runtime import Chat, Request, Sampling
 from detectbench.benchmark.runtime.models import heap
+from detectbench.benchmark.runtime.models.batching import inference
 from detectbench.detectors.ada_detectgpt import AdaDetectGPT
 from detectbench.detectors.binoculars import Binoculars
 from detectbench.detectors.classifier import Classifier
@@ -76,14 +77,14 @@ class Bench:
         """Seconds a text, and the results. Nothing is reused from an earlier call.
 
         The runtime tunes glibc's allocator for the whole process. A baseline gets the most that
-        glibc would keep for it in a process of its own.
+        glibc would keep for it in a process of its own. It gets our choice of attention kernels.
         """
         rt = self.setup.rt
         heap.keep(*(heap.WORKING if ours else heap.IDLE))
         rt.cache.forget()
         rt.begin_chunk()
         began = time.perf_counter()
-        with torch.inference_mode():
+        with inference():
             results = work(texts)
         if rt.device != "cpu":
             torch.cuda.synchronize()

@@ -15,6 +15,7 @@ from detectbench.benchmark.runtime import Runtime
 import tiny
 from plain import Plain
 
+CONF = Path(__file__).parents[2] / "conf"
 ROWS = "scoring", "sharing", "tocsin", "paraphrase", "detectgpt", "dna_gpt", "raidar", "grid"
 _KINDS = {
     "bart": "AutoModelForSeq2SeqLM",
@@ -24,9 +25,13 @@ _KINDS = {
 
 
 def conf(group, name):
-    return yaml.safe_load(
-        (Path(__file__).parents[2] / "conf" / group / f"{name}.yaml").read_bytes()
-    )
+    return yaml.safe_load((CONF / group / f"{name}.yaml").read_bytes())
+
+
+def machine(device):
+    cpu = f"CPU, {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
+    where = cpu if device == "cpu" else torch.cuda.get_device_name()
+    return f"{where}; torch {torch.__version__}, transformers {hf.__version__}"
 
 
 @dataclass
@@ -53,10 +58,7 @@ class Setup:
         return 2e-3 if self.rt.models.precision(self.names[role]) == "float32" else 0.2
 
     def describe(self):
-        cpu = f"CPU, {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
-        where = cpu if self.rt.device == "cpu" else torch.cuda.get_device_name()
-        versions = f"torch {torch.__version__}, transformers {hf.__version__}"
-        return f"{where}; dtype={self.rt.dtype}; {versions}"
+        return f"{machine(self.rt.device)}; dtype={self.rt.dtype}"
 
 
 def _texts(tokenizer, tokens):
@@ -78,17 +80,12 @@ def small(dtype="float32"):
         return Plain.load(rt.hub.fetch(names[role]), _KINDS.get(role, "AutoModelForCausalLM"))
 
     texts = (_texts(rt.tokens(names["scorer"]).hf, tokens) for tokens in (220, 100))
-    rows = _all_but("grid")  # process.py times that on real models.
+    rows = tuple(row for row in ROWS if row != "grid")  # process.py times that on real models.
     return Setup(rt, names, plain, *texts, 64, 64, 2, 100, 2048, trained=True, rows=rows)
-
-
-def _all_but(left_out):
-    return tuple(row for row in ROWS if row != left_out)
 
 
 def _random(rt, configs, **sizes):
     tokenizer = tiny.tokenizer(size=8000)
-    sizes.setdefault("rows", _all_but("sharing"))  # One of its detectors needs SciPy.
 
     @functools.cache
     def plain(role):
@@ -143,15 +140,3 @@ def miniature(device="cpu"):
     }
     sizes = {"scored": 4, "written": 4, "few": 1, "new_tokens": 25, "matrix": 64}
     return _random(Runtime(device, "float32", cuda_graphs=True), configs, tokens=90, **sizes)
-
-
-SETUPS = {
-    "small": [small],
-    "bfloat16": [functools.partial(small, "bfloat16")],
-    "gpu": [
-        functools.partial(miniature, "cuda"),  # Only float32 can give the same tokens.
-        functools.partial(gpu, "auto"),
-        functools.partial(gpu, "bfloat16", rows=("scoring", "tocsin")),
-    ],
-    "tiny": [miniature],
-}

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ...errors import UserError
-from ..models.batching import Batcher, out_of_memory, pad
+from ..models.batching import Batcher, inference, out_of_memory, pad
 from ..models.hardware import free_memory
 from ..models.loading import Loaded
 from ..requests import Sampling, Steer
@@ -76,7 +76,7 @@ class Decoder:
         self._waiting.extend(sorted(jobs, key=lambda job: (-len(job.prompts[0]), job.prompts)))
         while self._waiting or any(self._live):
             try:
-                with torch.inference_mode():
+                with inference():
                     # No local name holds the slots, so that `_halve` frees them.
                     self._slots = self._slots or self._open(jobs)
                     self._admit(self._slots)

@@ -2,7 +2,8 @@
 
 import logging
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import accumulate
 
 import numpy as np
@@ -18,6 +19,18 @@ def out_of_memory(error: BaseException) -> bool:
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
         isinstance(error, RuntimeError) and "can't allocate memory" in str(error)
     )
+
+
+@contextmanager
+def inference() -> Iterator[None]:
+    """Runs models without cuDNN's attention, which makes a slow plan for each new shape."""
+    allowed = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(allowed)
 
 
 class Batcher:
@@ -39,7 +52,7 @@ class Batcher:
             padding = accumulate(longest - lengths[i] for i in batch)
             batch = batch[: bisect_right([*padding], self.overhead)]
             try:
-                with torch.inference_mode():
+                with inference():
                     results.update(zip(batch, work(batch), strict=True))
             except (RuntimeError, MemoryError) as error:
                 if not out_of_memory(error):
