@@ -31,11 +31,9 @@ class Graphs:
             with torch.cuda.stream(_stream()):
                 if not self._captured:  # Libraries set themselves up on first use, outside a graph.
                     step()
-                graph.capture_begin(pool=pool)
-                try:
+                # This returns torch's spare memory first, which a capture can neither use nor free.
+                with torch.cuda.graph(graph, pool, _stream(), capture_error_mode="thread_local"):
                     output = step()
-                finally:
-                    graph.capture_end()
             torch.cuda.current_stream().wait_stream(_stream())
             self._captured[shape] = graph, output
         graph, output = self._captured[shape]
