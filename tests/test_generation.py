@@ -236,3 +236,12 @@ def test_raidar_a_gives_its_twins_text(method, rt, twin):
     rewrites = attack.rewrite(PROMPTS, rt)
     assert [r.text for r in rewrites] == decoded
     assert [r.cut_off for r in rewrites] == [len(row) == 30 for row in expected]
+
+
+def test_attention_leaves_cudnn_out_only_while_a_model_runs(rt, paths):
+    allowed, body = [], rt.models.load(paths["base"], "language").body
+    body.register_forward_hook(lambda *_: allowed.append(torch.backends.cuda.cudnn_sdp_enabled()))
+    rt.token_stats(paths["base"], PROMPTS)
+    for _ in rt.stream(paths["base"], [Request("We")], Sampling(3)):
+        assert torch.backends.cuda.cudnn_sdp_enabled()
+    assert set(allowed) == {False}
