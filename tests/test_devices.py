@@ -6,7 +6,7 @@ from test_contract import ATTACKS, DETECTORS
 
 from helpers import assert_same, pairs
 from speed.gpu_checks import CHECKS
-from speed.parity import without_dropout
+from speed.parity import tolerance, without_dropout
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -24,8 +24,8 @@ def test_scores(bench, name):
         [r["score"] for r in found.rows("scores")]
         for found in on_both(bench, detectors=[name], data=pairs(10))
     )
-    tolerance = 0.05 if name == "lastde_pp" else 2e-3  # Rounding can tip a sampled token.
-    assert gpu == pytest.approx(cpu, rel=tolerance, abs=tolerance, nan_ok=True)
+    most = tolerance(f"detector={name}")
+    assert gpu == pytest.approx(cpu, rel=most, abs=most, nan_ok=True)
 
 
 @pytest.mark.parametrize("name", ATTACKS)
