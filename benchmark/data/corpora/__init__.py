@@ -1,0 +1,1 @@
+"""Research corpora, each read as published, and the standard datasets that are drawn from them."""

@@ -1,0 +1,146 @@
+"""The standard datasets: which documents of which corpora they hold."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+from ...runtime import Runtime
+from ..dataset import Dataset, Row, Source
+from . import dna, hart, liang
+from .agt import Agt
+from .apt_eval import AptEval
+from .detectrl import DetectRl
+from .documents import Documents
+from .gecscore import GecScore
+from .mgteval import MgtEval
+from .outfox import Outfox
+from .rows import HUMAN_EDIT, HUMANIZER, PARAPHRASE, Rows
+from .small import small
+
+
+@dataclass(frozen=True)
+class _Share:
+    """What a corpus gives, for each of its domains, generators and humanizers."""
+
+    corpus: Dataset
+    test: int
+    dev: int
+    twins: bool = True  # If not, a machine text gets an unused human text of its domain.
+    rewritten: bool = False  # Whether only texts that have a rewrite are taken.
+
+
+def _copa(sources: Mapping[str, Source], data_dir: Path, rt: Runtime) -> Dataset:
+    rows = Rows("copa")
+    for domain, source in sources.items():
+        pairs = source.load(data_dir, rt)
+        for i, (human, twin) in enumerate(zip(pairs.human, pairs.machine, strict=True)):
+            key = f"{domain}{i}"
+            rows.add_human(key, human.text, domain)
+            rows.add_machine(key, twin.text, domain, "gpt-3.5-turbo", rewrites=twin.rewrites)
+    return rows.dataset()
+
+
+def _shares(copa: Mapping[str, Source], data_dir: Path, rt: Runtime) -> list[_Share]:
+    def only(corpus: Dataset, keeps: Callable[[Row], bool]) -> Dataset:
+        return replace(corpus, machine=[*filter(keeps, corpus.machine)])
+
+    claude_gemini, detectrl, mgteval, agt, essays, more_essays, humanized = (
+        source.load(data_dir, rt)
+        for source in (
+            *(dna.Dna(), DetectRl(), MgtEval(), Agt()),
+            *(Outfox(["test"], evasive=False), Outfox(["valid"]), hart.Hart()),
+        )
+    )
+    # A human text is not used if it is the source of one of the paraphrases.
+    paraphrased = {row.document for row in mgteval.machine}
+    mgteval = replace(mgteval, human=[r for r in mgteval.human if r.document not in paraphrased])
+    by_tools = only(humanized, lambda row: HUMANIZER in row.rewrites)
+    return [
+        _Share(_copa(copa, data_dir, rt), 100, 25),
+        _Share(GecScore().load(data_dir, rt), 60, 15),
+        _Share(only(claude_gemini, lambda r: r.domain != "stories"), 80, 20, rewritten=True),
+        _Share(only(detectrl, lambda r: r.domain in ("stories", "reviews")), 28, 7, False, True),
+        _Share(mgteval, 60, 15, twins=False),
+        _Share(only(agt, lambda r: r.tags["generator"] == "deepseek-r1"), 20, 5),
+        _Share(only(agt, lambda r: r.tags["generator"] == "gpt-4.5"), 80, 20),
+        _Share(essays, 140, 0),
+        _Share(more_essays, 0, 35),
+        _Share(only(by_tools, lambda r: "test" in r.id), 20, 0, False, True),
+        _Share(only(by_tools, lambda r: "dev" in r.id), 0, 5, False, True),
+        _Share(only(humanized, lambda r: HUMAN_EDIT in r.rewrites), 25, 15, False, True),
+    ]
+
+
+def _pairs(share: _Share, rows: Sequence[Row], made: Documents) -> Iterator[tuple[Row, Row]]:
+    """The new documents that machine texts of one domain give, in the order of their file."""
+    humans = [row for row in share.corpus.human if row.domain == rows[0].domain]
+    twins, spare = {row.document: row for row in reversed(humans)}, filter(made.is_fit, humans)
+    human = None
+    for machine in rows:
+        if made.is_used(machine) or (share.rewritten and not machine.rewrites):
+            continue
+        human = twins.get(machine.document) if share.twins else human or next(spare)
+        if human and (pair := made.pair(human, machine)):
+            yield pair
+            human = None
+
+
+def _part(shares: Sequence[_Share], part: Literal["test", "dev"], made: Documents) -> Dataset:
+    pairs: list[tuple[Row, Row]] = []
+    for share in shares:
+        groups = defaultdict(list)
+        for row in share.corpus.machine:
+            groups[row.domain, row.tags["generator"], row.tags.get(HUMANIZER)].append(row)
+        for rows in groups.values():
+            pairs += islice(_pairs(share, rows, made), getattr(share, part))
+    return Dataset([human for human, _ in pairs], [machine for _, machine in pairs])
+
+
+def _apart(data_dir: Path, rt: Runtime, made: Documents) -> list[Row]:
+    essays, polished = liang.Liang().load(data_dir, rt), AptEval().load(data_dir, rt)
+    documents = defaultdict(list)
+    for rows, group in (
+        (essays.human, None),
+        (essays.machine, "polished_non_native"),
+        (polished.human, "before_polishing"),
+        (polished.machine, "polished"),
+    ):
+        for row in rows:
+            documents[row.document].append(replace(row, domain=group or row.domain))
+    return [row for rows in documents.values() for row in made.forms(rows)]
+
+
+def _with_notes(dataset: Dataset) -> Dataset:
+    paraphrases = sum(row.tags["kind"] == PARAPHRASE for row in dataset.machine)
+    notes = [
+        "Every text has lost its formatting and its first sentence. A document's texts are cut to "
+        "one length, of 40 to 200 words.",
+        f"{paraphrases} of the {len(dataset.machine):,} machine texts, those from MGTEval, are a "
+        "model's paraphrase of a human text.",
+        dna.STAND_INS,
+        hart.BORROWED,
+        "A published rewrite is left out if it shares too few words with its original.",
+        dna.LICENCE,
+    ]
+    if any(row.domain == "school_essays" for row in dataset.apart):
+        notes.append(liang.PLACEHOLDERS)
+    return replace(dataset, notes=notes)
+
+
+@dataclass(frozen=True)
+class Standard:
+    """The texts that stand apart are chosen first, then the test part, then the dev part."""
+
+    part: Literal["test", "dev", "small"]
+    copa: Mapping[str, Source]  # The CoPA paper's dataset for each domain.
+
+    def load(self, data_dir: Path, rt: Runtime) -> Dataset:
+        shares, made = _shares(self.copa, data_dir, rt), Documents()
+        apart = _apart(data_dir, rt, made)
+        test = replace(_part(shares, "test", made), apart=apart)
+        if self.part == "dev":
+            return _with_notes(_part(shares, "dev", made))
+        return _with_notes(small(test) if self.part == "small" else test)
