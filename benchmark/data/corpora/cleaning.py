@@ -1,5 +1,6 @@
 """Taking out of a text the formatting that would give its class or its source away."""
 
+import html
 import re
 import unicodedata
 
@@ -8,33 +9,81 @@ _STEPS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"[‘’]", "'"),
-        (r'(?m)^\s*(#.*|[-•]|\d+\.)\s|["“”*#`•]|_URL_\d+_', " "),
-        (r"\bn+(?=[A-Z])|(?<=[a-z\d][.!?])(?=[A-Z])", " "),
+        # Invisible characters, and what a wrong decoding left before a pound sign.
+        (r"[\xad\u200b-\u200f\u2060\ufeff]|Â(?=£)", ""),
+        # Links, headings, list markers, labels, double quotes and markdown.
+        (r"\[([^][]*)\] ?\([^()]*\)", r"\1"),
+        (r'(?m)^\s*(#.*|Title:.*|[-•]|\d+\.)\s|Abstract:|["“”*#`•]|_URL_\d+_', " "),
+        # An assistant's preamble, also after a paraphrase or a translation.
+        (
+            r"(?i)\A(?=[^:]{0,160}:)[^:]*\b(story|narrative|piece|review|comment|article|essay|"
+            r"introduction|text|prompt|sentences?|continu\w+|expand)\b[^:]*:",
+            "",
+        ),
+        # Where a line break was lost: a bare n, a list marker, or two sentences glued together.
+        (r"\bn+(?=[A-Z])", " "),
+        (r"(?<=[a-z)][.!?:])(\d+\.|-) ", " "),
+        (r"([a-z\d)%'][.!?:]|[A-Z]{2}\.(?=[A-Z][a-z]))(?=[A-Z])", r"\1 "),
         (r"\s+", " "),
-        (r" (?=[.,;:!?)]|n'|'s\b)|(?<=\() |(?<=\w') (?=([stdm]|re|ve|ll)\b)", ""),
+        # Contractions that a tokeniser split, and then single quotes.
+        (r"(?i)\b(?: ' ?|' )(?=([stdm]|re|ve|ll|clock)\b)", "'"),
+        (r"'(?:(?<!\w')(?!s\b)|(?<![sS]')(?!\w))", " "),
+        (r"\b(gon|wan) na\b", r"\1na"),
+        # The other spaces that a tokeniser leaves.
+        (r"  +", " "),
+        (r" (?:(?=[.,;:!?)%]|n't|-[A-Za-z]|000\b(?<=, 000))|(?<=[($] ))", ""),
     )
 ]
-_SENTENCE_END = re.compile(r"[.!?] ")
-_FLAW = re.compile(
-    r"(?i)^.{0,80}(I apologize|I'm sorry, but|I can(not|'t) (help|assist|write|create|fulfill)|as an AI)"
+# A text with one of these cannot be mended, in either class.
+_MARKUP = re.compile(
+    r"[\\{}^_|<>]|\$[^\d]|\d\$"  # LaTeX, code and control tags.
+    r"|\[[^\d]|http|www\."  # Placeholders such as [Date], and addresses.
+    r"|[^ -~£°-ſ–—€]|[ÂÃ]|â€|u00|\bnn\b|[.!?]n\b"  # Other scripts, and wrong decodings.
+    r"|Attempt (missed|saved|blocked)|Foul by "  # Match reports that a program wrote.
+)
+_ASSISTANT = re.compile(  # It refuses, asks for more, or talks about its task.
+    r"\b(as an ai|as a (fiction writer|language model)|i apologize|i'm sorry, but|feel comfortable "
+    r"(continu|writ|generat|provid|creat)|i can(not|'t) (assist|write|create|fulfill|provide|"
+    r"continue|generate)|i don't have (access|specific|complete|enough|any info|the complete)|"
+    r"would you like|like me to|let me know|(please|could you|can you) provide|you('ve)? provided|"
+    r"i'd be happy to|more (context|information) (about|to)|(provide|need|without) (\w+ ){0,3}"
+    r"context|(writing|the|this|your) prompt|continuation|continue (the|this) (story|sentence|"
+    r"review|article)|(article|text|story|passage) (likely|would|could|might)|option \d|"
+    r"possible (direction|scenario)s)"
+)
+_ENGLISH = frozenset(
+    "the of and to in is that it for i was with as you he she this are be we they by from at not "
+    "have has but or his her their my can which".split()
+)
+_SENTENCE_END = re.compile(
+    r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\bMrs\.)(?<!\bProf\.) (?=[A-Z])"
 )
 
 
 def clean(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text)
+    text = unicodedata.normalize("NFKC", html.unescape(text))
     for pattern, replacement in _STEPS:
         text = pattern.sub(replacement, text)
     return text.strip()
 
 
 def is_flawed(text: str) -> bool:
-    return bool(_FLAW.search(text))
+    """Whether a cleaned text is anything other than plain English prose."""
+    words = (lower := text.lower()).split()
+    foreign = 8 * sum(map(_ENGLISH.__contains__, words)) < len(words)
+    return foreign or bool(_MARKUP.search(text) or _ASSISTANT.search(lower))
 
 
-def body(text: str, start: int = 0) -> list[str]:
-    """The words after the sentence that holds the character at `start`."""
-    end = _SENTENCE_END.search(text, start)
-    return text[end.end() :].split() if end else []
+def body(text: str, twin: str = "") -> list[str]:
+    """The words after the first sentence, and after any next ones that start as in `twin`.
+
+    A model that continues a human text repeats its opening, which may be several sentences.
+    """
+    for end in _SENTENCE_END.finditer(text):
+        words = text[end.end() :].split()
+        if " ".join(words[:4]) not in twin:
+            return words
+    return []
 
 
 def cut(bodies: list[list[str]]) -> list[str] | None:

@@ -11,16 +11,19 @@ from .rows import BACK_TRANSLATION, DIPPER, Rows
 _DOMAINS = {"abstract": "abstracts", "document": "news", "story": "stories", "content": "reviews"}
 _GENERATORS = {
     "ChatGPT": "gpt-3.5-turbo",
-    "Google-PaLM": "palm-2",
+    "Google-PaLM": "palm",
     "Claude-instant": "claude-instant",
     "Llama-2-70b": "llama-2-70b",
 }
+
+# Many rows of the Dipper file belong to other texts, and two reviews may share half their words.
+_LEAST = {DIPPER: 60}
 
 
 @dataclass(frozen=True)
 class DetectRl:
     def load(self, data_dir: Path, rt: Runtime) -> Dataset:
-        files, rows = Files("detectrl", data_dir), Rows("detectrl")
+        files, rows = Files("detectrl", data_dir), Rows("detectrl", least=_LEAST)
         attacked = {
             name: files.json(f"Paraphrase_Attacks/paraphrase_{name}_llm_test.json")
             for name in (DIPPER, BACK_TRANSLATION)

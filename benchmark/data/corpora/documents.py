@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from os.path import commonprefix
 
 from ..dataset import Row
 from .cleaning import body, clean, cut, is_flawed
@@ -42,8 +41,9 @@ class Documents:
             return None
         rewrites = {name: clean(text) for name, text in machine.rewrites.items()}
         rewrites = {name: text for name, text in rewrites.items() if not is_flawed(text)}
-        shared = max(len(commonprefix([own, twin])) - 2, 0)
-        texts = cut([body(own, shared), body(twin, shared), *map(body, rewrites.values())])
+        if machine.rewrites and not rewrites:
+            return None
+        texts = cut([body(own), *(body(text, own) for text in (twin, *rewrites.values()))])
         if not texts or not self._add([own, twin, *rewrites.values()], texts[0], human, machine):
             return None
         whole = replace(machine, text=twin, rewrites=frozendict(rewrites))

@@ -11,13 +11,19 @@ DIPPER, BACK_TRANSLATION = "dipper", "back_translation"
 HUMANIZER, HUMAN_EDIT = "humanizer", "human_edit"
 WRITTEN, PARAPHRASE, POLISHED = "written", "paraphrase of a human text", "polished human text"
 UNKNOWN = "unknown"
+UNALIGNED = (
+    "A published rewrite is not used if it is a mere copy of its original, or shares too few words "
+    "with it to be surely its rewrite."
+)
 _LONG_WORD = re.compile(r"[a-z]{5,}")
 
 
-def aligns(original: str, rewrite: str) -> bool:
-    """Whether the original has 30% of the rewrite's distinct words of five letters or more."""
+def aligns(original: str, rewrite: str, least: int) -> bool:
+    """Whether it is no mere copy, and the original has `least` percent of its longer words."""
     has, wanted = ({*_LONG_WORD.findall(text.lower())} for text in (original, rewrite))
-    return 10 * len(has & wanted) >= 3 * len(wanted) > 0
+    return (
+        100 * len(has & wanted) >= least * len(wanted) > 0 and original.split() != rewrite.split()
+    )
 
 
 @dataclass
@@ -25,6 +31,7 @@ class Rows:
     """A document is named SOURCE-KEY. An id adds `h` or `m`, and any `variant`."""
 
     source: str
+    least: Mapping[str, int] = frozendict()  # For an attack whose rewrites need more than 30%.
     human: list[Row] = field(default_factory=list)
     machine: list[Row] = field(default_factory=list)
     unaligned: Counter[str] = field(default_factory=Counter)
@@ -45,12 +52,18 @@ class Rows:
         tags: Mapping[str, str] = frozendict(),
     ) -> None:
         document = f"{self.source}-{key}"
-        kept = frozendict({name: new for name, new in rewrites.items() if aligns(text, new)})
+        kept = frozendict(
+            {
+                name: new
+                for name, new in rewrites.items()
+                if aligns(text, new, self.least.get(name, 30))
+            }
+        )
         self.unaligned.update(name for name in rewrites if name not in kept)
         tags = frozendict(source=self.source, generator=generator, kind=kind, **tags)
         self.machine.append(Row(f"{document}-m{variant}", text, document, domain, kept, tags))
 
     def dataset(self, *notes: str) -> Dataset:
         counts = ", ".join(f"{n:,} of `{name}`" for name, n in sorted(self.unaligned.items()))
-        left_out = f"Rewrites that share too few words with their original are left out: {counts}."
+        left_out = f"{UNALIGNED} That leaves out {counts}."
         return Dataset(self.human, self.machine, notes=(*notes, left_out) if counts else notes)

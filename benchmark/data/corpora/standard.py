@@ -1,5 +1,6 @@
 """The standard datasets: which documents of which corpora they hold."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,8 +18,11 @@ from .documents import Documents
 from .gecscore import GecScore
 from .mgteval import MgtEval
 from .outfox import Outfox
-from .rows import HUMAN_EDIT, HUMANIZER, PARAPHRASE, Rows
+from .rows import DIPPER, HUMAN_EDIT, HUMANIZER, PARAPHRASE, UNALIGNED, Rows
 from .small import small
+
+_GLUED = re.compile(r"[a-z]{3}[A-Z][a-z]{2}")  # A heading that lost its line break.
+_SPACED_HYPHEN = re.compile(r"\w - \w")
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,6 @@ class _Share:
     test: int
     dev: int
     twins: bool = True  # If not, a machine text gets an unused human text of its domain.
-    rewritten: bool = False  # Whether only texts that have a rewrite are taken.
 
 
 def _copa(sources: Mapping[str, Source], data_dir: Path, rt: Runtime) -> Dataset:
@@ -43,34 +46,40 @@ def _copa(sources: Mapping[str, Source], data_dir: Path, rt: Runtime) -> Dataset
     return rows.dataset()
 
 
-def _shares(copa: Mapping[str, Source], data_dir: Path, rt: Runtime) -> list[_Share]:
-    def only(corpus: Dataset, keeps: Callable[[Row], bool]) -> Dataset:
-        return replace(corpus, machine=[*filter(keeps, corpus.machine)])
+def _only(corpus: Dataset, keeps: Callable[[Row], bool]) -> Dataset:
+    return replace(corpus, machine=[*filter(keeps, corpus.machine)])
 
-    claude_gemini, detectrl, mgteval, agt, essays, more_essays, humanized = (
-        source.load(data_dir, rt)
-        for source in (
-            *(dna.Dna(), DetectRl(), MgtEval(), Agt()),
-            *(Outfox(["test"], evasive=False), Outfox(["valid"]), hart.Hart()),
-        )
+
+def _shares(copa: Mapping[str, Source], data_dir: Path, rt: Runtime) -> list[_Share]:
+    def load(source: Source) -> Dataset:
+        return source.load(data_dir, rt)
+
+    gecscore, detectrl = (
+        load(source).where(lambda row: not _GLUED.search(row.text))
+        for source in (GecScore(), DetectRl())
     )
-    # A human text is not used if it is the source of one of the paraphrases.
+    # DetectRL's human abstracts have glued words, and the other corpora have enough news.
+    detectrl = _only(detectrl, lambda row: row.domain in ("stories", "reviews"))
+    # HC3 puts spaces around hyphens, which then cannot be told from dashes.
+    agt = load(Agt()).where(lambda row: not _SPACED_HYPHEN.search(row.text))
+    mgteval = load(MgtEval())
     paraphrased = {row.document for row in mgteval.machine}
     mgteval = replace(mgteval, human=[r for r in mgteval.human if r.document not in paraphrased])
-    by_tools = only(humanized, lambda row: HUMANIZER in row.rewrites)
+    humanized = load(hart.Hart())
+    by_tools = _only(humanized, lambda row: HUMANIZER in row.rewrites)
     return [
         _Share(_copa(copa, data_dir, rt), 100, 25),
-        _Share(GecScore().load(data_dir, rt), 60, 15),
-        _Share(only(claude_gemini, lambda r: r.domain != "stories"), 80, 20, rewritten=True),
-        _Share(only(detectrl, lambda r: r.domain in ("stories", "reviews")), 28, 7, False, True),
+        _Share(gecscore, 60, 15),
+        _Share(_only(load(dna.Dna()), lambda row: DIPPER in row.rewrites), 80, 20),
+        _Share(_only(detectrl, lambda row: bool(row.rewrites)), 28, 7, twins=False),
         _Share(mgteval, 60, 15, twins=False),
-        _Share(only(agt, lambda r: r.tags["generator"] == "deepseek-r1"), 20, 5),
-        _Share(only(agt, lambda r: r.tags["generator"] == "gpt-4.5"), 80, 20),
-        _Share(essays, 140, 0),
-        _Share(more_essays, 0, 35),
-        _Share(only(by_tools, lambda r: "test" in r.id), 20, 0, False, True),
-        _Share(only(by_tools, lambda r: "dev" in r.id), 0, 5, False, True),
-        _Share(only(humanized, lambda r: HUMAN_EDIT in r.rewrites), 25, 15, False, True),
+        _Share(_only(agt, lambda row: row.tags["generator"] == "deepseek-r1"), 20, 5),
+        _Share(_only(agt, lambda row: row.tags["generator"] == "gpt-4.5"), 80, 20),
+        _Share(load(Outfox(["test"], evasive=False)), 140, 0),
+        _Share(load(Outfox(["valid"])), 0, 35),
+        _Share(_only(by_tools, lambda row: "test" in row.id), 20, 0, twins=False),
+        _Share(_only(by_tools, lambda row: "dev" in row.id), 0, 5, twins=False),
+        _Share(_only(humanized, lambda row: HUMAN_EDIT in row.rewrites), 25, 15, twins=False),
     ]
 
 
@@ -80,7 +89,7 @@ def _pairs(share: _Share, rows: Sequence[Row], made: Documents) -> Iterator[tupl
     twins, spare = {row.document: row for row in reversed(humans)}, filter(made.is_fit, humans)
     human = None
     for machine in rows:
-        if made.is_used(machine) or (share.rewritten and not machine.rewrites):
+        if made.is_used(machine):
             continue
         human = twins.get(machine.document) if share.twins else human or next(spare)
         if human and (pair := made.pair(human, machine)):
@@ -122,7 +131,7 @@ def _with_notes(dataset: Dataset) -> Dataset:
         "model's paraphrase of a human text.",
         dna.STAND_INS,
         hart.BORROWED,
-        "A published rewrite is left out if it shares too few words with its original.",
+        UNALIGNED,
         dna.LICENCE,
     ]
     if any(row.domain == "school_essays" for row in dataset.apart):
