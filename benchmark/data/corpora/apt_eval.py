@@ -8,6 +8,7 @@ from ..dataset import Dataset
 from .pins import Files
 from .rows import POLISHED, Rows
 
+LOWER_CASE = "APT-Eval's texts from before polishing have lost most of their capital letters."
 _DOMAINS = {
     "blog": "blogs",
     "email_content": "emails",
@@ -29,6 +30,5 @@ class AptEval:
                     rows.add_human(key, record["original"], domain)
                 rows.add_machine(key, record["polished"], domain, record["model"], n, POLISHED)
         return rows.dataset(
-            "Every machine text is a human text that a model has barely polished. APT-Eval's "
-            "authors count it against a detector if it flags one."
+            "Every machine text is a human text that a model has barely polished.", LOWER_CASE
         )

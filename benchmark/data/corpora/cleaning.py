@@ -13,17 +13,18 @@ _STEPS = [
         (r"[\xad\u200b-\u200f\u2060\ufeff]|Â(?=£)", ""),
         # Links, headings, list markers, labels, double quotes and markdown.
         (r"\[([^][]*)\] ?\([^()]*\)", r"\1"),
-        (r'(?m)^\s*(#.*|Title:.*|[-•]|\d+\.)\s|Abstract:|["“”*#`•]|_URL_\d+_', " "),
+        (r'(?m)^\s*(#.*|Title:.*|[-•]|\d+\.)\s|Abstract:|["“”*#`•]|---+|_URL_\d+_', " "),
         # An assistant's preamble, also after a paraphrase or a translation.
         (
-            r"(?i)\A(?=[^:]{0,160}:)[^:]*\b(story|narrative|piece|review|comment|article|essay|"
-            r"introduction|text|prompt|sentences?|continu\w+|expand)\b[^:]*:",
+            r"(?i)\A(?=[^:]{0,160}:)(?![^:]*(apolog|provide me|need))[^:]*\b(story|narrative|piece|"
+            r"review|comment|article|essay|introduction|text|prompt|sentences?|continu\w+|expand)"
+            r"\b[^:]*:",
             "",
         ),
         # Where a line break was lost: a bare n, a list marker, or two sentences glued together.
         (r"\bn+(?=[A-Z])", " "),
         (r"(?<=[a-z)][.!?:])(\d+\.|-) ", " "),
-        (r"([a-z\d)%'][.!?:]|[A-Z]{2}\.(?=[A-Z][a-z]))(?=[A-Z])", r"\1 "),
+        (r"([a-z\d)%' ][.!?:]|[A-Z]{2}\.(?=[A-Z][a-z]))(?=[A-Z])", r"\1 "),
         (r"\s+", " "),
         # Contractions that a tokeniser split, and then single quotes.
         (r"(?i)\b(?: ' ?|' )(?=([stdm]|re|ve|ll|clock)\b)", "'"),
@@ -31,7 +32,8 @@ _STEPS = [
         (r"\b(gon|wan) na\b", r"\1na"),
         # The other spaces that a tokeniser leaves.
         (r"  +", " "),
-        (r" (?:(?=[.,;:!?)%]|n't|-[A-Za-z]|000\b(?<=, 000))|(?<=[($] ))", ""),
+        (r" (?:(?=[.,;:!?)%]|n't)|(?<=\( )|(?<=\w )(?=-[A-Za-z]))", ""),
+        (r" (?:(?<=\$ )(?=\d)|(?<=\d, )(?=000\b)|(?<=\d: )(?=\d\d\b))", ""),
     )
 ]
 # A text with one of these cannot be mended, in either class.
@@ -39,22 +41,29 @@ _MARKUP = re.compile(
     r"[\\{}^_|<>]|\$[^\d]|\d\$"  # LaTeX, code and control tags.
     r"|\[[^\d]|http|www\."  # Placeholders such as [Date], and addresses.
     r"|[^ -~£°-ſ–—€]|[ÂÃ]|â€|u00|\bnn\b|[.!?]n\b"  # Other scripts, and wrong decodings.
+    r"|\d\. \d"  # A number that a tokeniser may have split.
     r"|Attempt (missed|saved|blocked)|Foul by "  # Match reports that a program wrote.
 )
-_ASSISTANT = re.compile(  # It refuses, asks for more, or talks about its task.
-    r"\b(as an ai|as a (fiction writer|language model)|i apologize|i'm sorry, but|feel comfortable "
-    r"(continu|writ|generat|provid|creat)|i can(not|'t) (assist|write|create|fulfill|provide|"
-    r"continue|generate)|i don't have (access|specific|complete|enough|any info|the complete)|"
-    r"would you like|like me to|let me know|(please|could you|can you) provide|you('ve)? provided|"
-    r"i'd be happy to|more (context|information) (about|to)|(provide|need|without) (\w+ ){0,3}"
-    r"context|(writing|the|this|your) prompt|continuation|continue (the|this) (story|sentence|"
-    r"review|article)|(article|text|story|passage) (likely|would|could|might)|option \d|"
-    r"possible (direction|scenario)s)"
+_ASSISTANT = re.compile(
+    r"\b(as an ai|as a (fiction writer|language model)"
+    # It refuses.
+    r"|i apologize|i'm sorry, but|feel comfortable (continu|writ|generat|provid|creat)"
+    r"|i can(not|'t) (assist|write|create|fulfill|provide|continue|generate)"
+    r"|i don't have (access|specific|complete|enough|any info|the complete)"
+    # It asks for more, or offers more.
+    r"|(please|could you|can you) provide|more (context|information) (about|to)"
+    r"|(provide|need|without) (\w+ ){0,3}context\b|need (a little |a bit )?more (info|detail)"
+    r"|would you like|like me to|let me know|i'd be happy to"
+    # It talks about its task.
+    r"|you('ve)? provided|(writing|the|this|your) prompt|continuation|option \d"
+    r"|continue (the|this) (story|sentence|review|article)|possible (direction|scenario)s"
+    r"|(article|text|story|passage) (likely|would|could|might)|breakdown of what)"
 )
-_ENGLISH = frozenset(
+_COMMON = (
     "the of and to in is that it for i was with as you he she this are be we they by from at not "
-    "have has but or his her their my can which".split()
+    "have has but or his her their my can which"
 )
+_ENGLISH = frozenset(_COMMON.split())
 _SENTENCE_END = re.compile(
     r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\bMrs\.)(?<!\bProf\.) (?=[A-Z])"
 )
@@ -67,11 +76,12 @@ def clean(text: str) -> str:
     return text.strip()
 
 
-def is_flawed(text: str) -> bool:
-    """Whether a cleaned text is anything other than plain English prose."""
+def prose(text: str) -> str:
+    """The cleaned text, or nothing if it is anything other than plain English prose."""
+    text = clean(text)
     words = (lower := text.lower()).split()
-    foreign = 8 * sum(map(_ENGLISH.__contains__, words)) < len(words)
-    return foreign or bool(_MARKUP.search(text) or _ASSISTANT.search(lower))
+    foreign = 20 * sum(map(_ENGLISH.__contains__, words)) < len(words)
+    return "" if foreign or _MARKUP.search(text) or _ASSISTANT.search(lower) else text
 
 
 def body(text: str, twin: str = "") -> list[str]:

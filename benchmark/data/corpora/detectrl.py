@@ -42,4 +42,5 @@ class DetectRl:
             "DetectRL's machine texts are not twins of its human texts.",
             "Its human abstracts have words glued together, and nearly all of Claude's texts "
             "start with a preamble. Both give the class away.",
+            "Its Dipper rewrites mostly lack the first sentence, and have the others reordered.",
         )

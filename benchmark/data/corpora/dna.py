@@ -40,4 +40,8 @@ class Dna:
                 domain = _BLOCKS[i // _BLOCK]
                 key = f"{domain}{i % _BLOCK}"
                 rows.add_machine(key, text, domain, generator, n, rewrites={DIPPER: new})
-        return rows.dataset(STAND_INS, "Its stories are all by machines.", LICENCE)
+        return rows.dataset(
+            STAND_INS,
+            "Its stories are all by machines, and some of its news texts are a model's refusal.",
+            LICENCE,
+        )

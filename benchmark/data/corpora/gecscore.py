@@ -28,5 +28,6 @@ class GecScore:
                     rows.add_machine(f"{corpus}{i}", twin, domain, _GENERATORS[model], n)
         return rows.dataset(
             "GECScore's texts lost their line breaks, and the sentences that this glued together "
-            "give the class away."
+            "give the class away.",
+            "Some of Claude's texts ask for instructions, in place of a story.",
         )

@@ -10,9 +10,8 @@ from typing import Literal
 
 from ...runtime import Runtime
 from ..dataset import Dataset, Row, Source
-from . import dna, hart, liang
+from . import apt_eval, dna, hart, liang
 from .agt import Agt
-from .apt_eval import AptEval
 from .detectrl import DetectRl
 from .documents import Documents
 from .gecscore import GecScore
@@ -62,6 +61,7 @@ def _shares(copa: Mapping[str, Source], data_dir: Path, rt: Runtime) -> list[_Sh
     detectrl = _only(detectrl, lambda row: row.domain in ("stories", "reviews"))
     # HC3 puts spaces around hyphens, which then cannot be told from dashes.
     agt = load(Agt()).where(lambda row: not _SPACED_HYPHEN.search(row.text))
+    # A human text is not used if it is the source of one of the paraphrases.
     mgteval = load(MgtEval())
     paraphrased = {row.document for row in mgteval.machine}
     mgteval = replace(mgteval, human=[r for r in mgteval.human if r.document not in paraphrased])
@@ -70,11 +70,12 @@ def _shares(copa: Mapping[str, Source], data_dir: Path, rt: Runtime) -> list[_Sh
     return [
         _Share(_copa(copa, data_dir, rt), 100, 25),
         _Share(gecscore, 60, 15),
+        # Its stories drop out, as they have no human twins.
         _Share(_only(load(dna.Dna()), lambda row: DIPPER in row.rewrites), 80, 20),
         _Share(_only(detectrl, lambda row: bool(row.rewrites)), 28, 7, twins=False),
         _Share(mgteval, 60, 15, twins=False),
         _Share(_only(agt, lambda row: row.tags["generator"] == "deepseek-r1"), 20, 5),
-        _Share(_only(agt, lambda row: row.tags["generator"] == "gpt-4.5"), 80, 20),
+        _Share(_only(agt, lambda row: row.tags["generator"] == "gpt-4.5"), 70, 15),
         _Share(load(Outfox(["test"], evasive=False)), 140, 0),
         _Share(load(Outfox(["valid"])), 0, 35),
         _Share(_only(by_tools, lambda row: "test" in row.id), 20, 0, twins=False),
@@ -86,11 +87,9 @@ def _shares(copa: Mapping[str, Source], data_dir: Path, rt: Runtime) -> list[_Sh
 def _pairs(share: _Share, rows: Sequence[Row], made: Documents) -> Iterator[tuple[Row, Row]]:
     """The new documents that machine texts of one domain give, in the order of their file."""
     humans = [row for row in share.corpus.human if row.domain == rows[0].domain]
-    twins, spare = {row.document: row for row in reversed(humans)}, filter(made.is_fit, humans)
+    twins, spare = {row.document: row for row in reversed(humans)}, filter(made.is_spare, humans)
     human = None
     for machine in rows:
-        if made.is_used(machine):
-            continue
         human = twins.get(machine.document) if share.twins else human or next(spare)
         if human and (pair := made.pair(human, machine)):
             yield pair
@@ -109,7 +108,7 @@ def _part(shares: Sequence[_Share], part: Literal["test", "dev"], made: Document
 
 
 def _apart(data_dir: Path, rt: Runtime, made: Documents) -> list[Row]:
-    essays, polished = liang.Liang().load(data_dir, rt), AptEval().load(data_dir, rt)
+    essays, polished = liang.Liang().load(data_dir, rt), apt_eval.AptEval().load(data_dir, rt)
     documents = defaultdict(list)
     for rows, group in (
         (essays.human, None),
@@ -131,11 +130,14 @@ def _with_notes(dataset: Dataset) -> Dataset:
         "model's paraphrase of a human text.",
         dna.STAND_INS,
         hart.BORROWED,
+        "In DetectRL's and MGTEval's documents too, the human text only shares the domain.",
         UNALIGNED,
         dna.LICENCE,
     ]
     if any(row.domain == "school_essays" for row in dataset.apart):
         notes.append(liang.PLACEHOLDERS)
+    if any(row.domain == "before_polishing" for row in dataset.apart):
+        notes.append(apt_eval.LOWER_CASE)
     return replace(dataset, notes=notes)
 
 
