@@ -21,8 +21,10 @@ class Adversarial:
             rows.add_human(f"mage{record['id']}", record["text"], "mixed")
         path = files.path("guided_generations_mage/adv/radar/data-00000-of-00001.arrow")
         for i, text in enumerate(pa.ipc.open_stream(path.read_bytes()).read_all()["text"]):
-            rows.add_machine(i, text.as_py(), "mixed", UNKNOWN, kind=_KIND)
+            if text.as_py():
+                rows.add_machine(i, text.as_py(), "mixed", UNKNOWN, kind=_KIND)
         return rows.dataset(
             "Every machine text is already attacked: it was paraphrased under RADAR's guidance. "
-            "The originals are not in these files, so no drop can be measured."
+            "The originals are not in these files, so no drop can be measured.",
+            "Four of the 2,000 paraphrases are empty, and are left out.",
         )

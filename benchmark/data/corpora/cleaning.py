@@ -14,6 +14,7 @@ _STEPS = [
         # Links, headings, list markers, labels, double quotes and markdown.
         (r"\[([^][]*)\] ?\([^()]*\)", r"\1"),
         (r'(?m)^\s*(#.*|Title:.*|[-•]|\d+\.)\s|Abstract:|["“”*#`•]|---+|_URL_\d+_', " "),
+        (r"Media playback is (not |un)supported on (this|your) device", " "),  # From BBC pages.
         # An assistant's preamble, also after a paraphrase or a translation.
         (
             r"(?i)\A(?=[^:]{0,160}:)(?![^:]*(apolog|provide me|need))[^:]*\b(story|narrative|piece|"
