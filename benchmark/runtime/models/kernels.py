@@ -124,6 +124,14 @@ class TanhGELU(nn.Module):
         return u.mul_(x).sigmoid_().mul_(x)
 
 
+def _near_distances(attention: Any, args: Any, kwargs: dict[str, Any]) -> None:
+    """DeBERTa weighs every token against 512 distances. It is given only those that occur."""
+    if (table := kwargs.get("rel_embeddings")) is not None:
+        middle = len(table) // 2
+        attention.pos_ebd_size = span = min(args[0].shape[1], middle)
+        kwargs["rel_embeddings"] = table[middle - span : middle + span]
+
+
 @cache
 def _has_onednn() -> bool:
     """Whether torch's private oneDNN operators are here, and still compute a linear layer."""
@@ -167,6 +175,8 @@ def fuse(module: nn.Module, head: Any = None) -> None:
     for name, child in module.named_children():
         # A layer with an accelerate hook is what moves data between GPUs, so it stays.
         replacement = None if hasattr(child, "_hf_hook") else _faster(child, head)
+        if type(child).__name__ == "DisentangledSelfAttention" and hasattr(child, "pos_ebd_size"):
+            child.register_forward_pre_hook(_near_distances, with_kwargs=True)
         if replacement is None:
             fuse(child, head)
         else:
