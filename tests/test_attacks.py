@@ -5,13 +5,15 @@ import string
 from dataclasses import dataclass, replace
 
 import pytest
+from rapidfuzz.distance import OSA
 
 from detectbench import Rewrite, UserError
 from detectbench.attacks import raft, redteam_substitution
 from detectbench.attacks.chain import Chain, Recursive
 from detectbench.attacks.perplexity_misspelling import misspellings
-from detectbench.attacks.shared.edits import by_probability, substitutes
+from detectbench.attacks.shared.edits import WORD, by_probability, substitutes
 from detectbench.attacks.shared.replies import unwrap
+from detectbench.attacks.typos import Typos
 from detectbench.benchmark.runtime import Completion
 from detectbench.benchmark.text import normalise
 
@@ -307,3 +309,11 @@ def test_a_wrapped_attacks_queries_count_too(bench):
         "attack.chain.attacks=[number,raft]", attacks=["chain", "raft"], data=pairs(2)
     ).cells[0]
     assert (cell.name("attack"), cell.summary.queried) == ("chain", True)
+
+
+def test_typos_are_single_slips_inside_a_share_of_the_longer_words(rt):
+    for text, rewrite in zip(TEXTS[:20], Typos(0.5).rewrite(TEXTS[:20], rt), strict=True):
+        before, after = WORD.findall(text), WORD.findall(rewrite)
+        changed = [(a, b) for a, b in zip(before, after, strict=True) if a != b]
+        assert len(changed) == sum(len(word) > 3 for word in before) // 2
+        assert all(OSA.distance(a, b) == 1 and a[0] + a[-1] == b[0] + b[-1] for a, b in changed)

@@ -13,7 +13,8 @@ from detectbench.benchmark.storage.cache import CacheTable
 from tiny import TEXTS
 
 DETECTORS = [entry.name for entry in list_methods() if entry.group == "detector"]
-REPLAYS = "copa_published", "stored"
+REPLAYS = "copa_published", "stored", "dipper_published", "back_translation_published"
+REPLAYS += "humanizer", "human_edit"
 ATTACKS = [e.name for e in list_methods() if e.group == "attack" and e.name not in REPLAYS]
 NORMAL = [TEXTS[0], TEXTS[1] + " " + TEXTS[2], TEXTS[3] + " Then came a short one, in 1984."]
 SPECIAL = f"{TEXTS[4]} <|endoftext|> </s> <mask> <extra_id_0> {TEXTS[5]}"
@@ -61,7 +62,7 @@ def test_an_odd_text_is_scored_or_has_a_reason(detector, rt):
 def test_a_text_longer_than_the_context_is_cut_and_counted(detector, rt, request):
     (long,) = scores(detector, [" ".join(TEXTS[:60])], rt)
     assert math.isfinite(long.score)
-    reads_all = request.node.callspec.id in ("newlines", "shortcut", "r_detect")
+    reads_all = request.node.callspec.id in ("newlines", "shortcut", "formatting", "r_detect")
     assert long.truncated != reads_all
 
 
