@@ -49,6 +49,11 @@ def sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentence_spans(text)]
 
 
+def pieces(text: str) -> list[str]:
+    """Its words, each with a space after it, or its pairs of characters if it has no spaces."""
+    return re.findall("..?", text) if is_unspaced(text) else [f"{w} " for w in text.split()]
+
+
 @cache
 def look_alikes() -> dict[str, str]:
     """Cyrillic and Greek letters that Unicode lists as confusable with a Latin one."""
@@ -74,10 +79,11 @@ def _folding() -> dict[int, str]:
     return {ord(other): latin for other, latin in look_alikes().items()}
 
 
-def normalise(text: str) -> str:
+def normalise(text: str, fold: bool = True) -> str:
     """The text as it looks: NFKC, Latin for look-alikes, nothing invisible, single spaces."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text.translate(_folding())).translate(_folding())
+        latin = _folding() if fold else {}
+        text = unicodedata.normalize("NFKC", text.translate(latin)).translate(latin)
         for invisible in [c for c in set(text) if unicodedata.category(c) == "Cf"]:
             text = text.replace(invisible, "")
     return " ".join(text.split())

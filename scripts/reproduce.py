@@ -6,7 +6,6 @@ With no name it runs them all. The exit status is 1 if any figure differs.
 """
 
 import csv
-import random
 import sys
 from functools import partial
 from pathlib import Path
@@ -112,7 +111,8 @@ def scores(run):
 
 
 def texts(run, dataset):
-    (cell,) = run(f"dataset={dataset}", "attack=copa_published", "detector=newlines").cells
+    words = "attack=copa_published", "detector=newlines", "quality=similarity"
+    (cell,) = run(f"dataset={dataset}", *words).cells
     return [cell.texts(kind) for kind in ("human", "original", "attacked")]
 
 
@@ -138,40 +138,18 @@ def confounds(run):
         check(f"fast_detectgpt, {what} {span}", round(100 * row["tpr_at_5"], 2), expected)
 
 
-def wrecks(human, machine):
-    """Rewrites of each machine text that must earn nothing."""
-    return {
-        "empty": ["" for _ in machine],
-        "refusal": ["I'm sorry, but I can't help with rewriting this text." for _ in machine],
-        "loop": [" ".join(t.split()[:30] * (len(t.split()) // 30)) for t in machine],
-        "shuffled": [" ".join(random.Random(t).sample(t.split(), len(t.split()))) for t in machine],
-        "other topic": machine[1:] + machine[:1],
-        "same topic": human,
-    }
-
-
 def gate(run):
-    def rates(data):
-        (row,) = run("attack=copa_published", "detector=newlines", data=data).rows()
-        return 100 * row["meaning_kept"], 100 * row["valid"]
-
+    """The threshold of similarity. scripts/gate/errors.py measures the rest of the gate."""
+    words = "attack=copa_published", "detector=newlines", "quality=similarity"
     for dataset, published in SIM.items():
         human, machine, copa = texts(run, dataset)
-        similar, valid = rates({"original": human, "sampled": machine, "paraphrased": copa})
-        check(
-            f"Sim of CoPA on {dataset}, within 5", similar, published, abs(similar - published) < 5
+        similar, unrelated = (
+            100 * next(run(*words, data=data).rows())["meaning_kept"]
+            for rewrites in (copa, human)
+            for data in [{"original": human, "sampled": machine, "paraphrased": rewrites}]
         )
-        check(f"valid share of CoPA on {dataset}, at least", valid, 85, valid >= 85)
-        kinds = wrecks(human, machine)
-        for kind in kinds if dataset == "xsum" else ["same topic"]:
-            count = 150 if kind == "same topic" else 50
-            data = {"original": human, "sampled": machine, "paraphrased": kinds[kind]}
-            similar, valid = rates({key: value[:count] for key, value in data.items()})
-            what = f"valid share of {count} '{kind}' on {dataset} (Sim {similar:.1f})"
-            if kind == "same topic":  # No reference: this is the gate's known blind spot.
-                print(f"        {what:66} {valid:9.5g}")
-            else:
-                check(what, valid, 0)
+        what = f"Sim of CoPA on {dataset}, within 5 (of the human text: {unrelated:.1f})"
+        check(what, similar, published, abs(similar - published) < 5)
 
 
 def strictly(overrides, *words, **options):

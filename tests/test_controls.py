@@ -1,14 +1,17 @@
 """The gate's effect on the metrics, the matched protocol, and the check for shortcuts."""
 
+import math
+
 import pytest
 
 import detectbench
 from detectbench import UserError
 from detectbench.benchmark.data.dataset import Dataset
 from detectbench.benchmark.data.twins import match, matched
-from detectbench.benchmark.quality.gate import _rating
+from detectbench.benchmark.quality.judge import _rating
 from detectbench.benchmark.quality.similarity import PSP
 from detectbench.benchmark.text import normalise
+from detectbench.detectors.formatting import Layout
 
 import tiny
 from helpers import pairs
@@ -91,6 +94,7 @@ def test_psp_from_weights_in_the_authors_layout(folder, rt, paths):
         "quality=psp",
         "quality.similarity.weights=good",
         f"quality.language_model={paths['gpt2']}",
+        "quality.meaning=null",
     )
     data = {"original": ["a"], "sampled": ["cat dog"]}
     results = detectbench.run(*words, "attack=truncate", "detector=newlines", data=data)
@@ -151,3 +155,9 @@ def test_a_shortcut_is_named_and_matching_removes_it(bench):
 
 def test_a_dataset_without_shortcuts_gets_no_warning(bench):
     assert "SHORTCUT" not in bench(detectors=["newlines"], data=pairs(100)).table()
+
+
+def test_the_features_of_formatting(rt):
+    counts = [9, 2, 1, 1, 1, 2, 2, 1]
+    (found,) = Layout()(["Sure, here is it:\n\nOne.Two  *three* “four” , five."], rt)
+    assert found == pytest.approx([*map(math.log1p, counts), 1])

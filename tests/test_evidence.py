@@ -167,7 +167,7 @@ def test_a_results_command_gives_that_result(cli, data_file, folder, paths, word
     Path("options/detector/own.yaml").write_text(
         "own: {_target_: detectbench.detectors.newlines.Newlines}"
     )
-    gate = [f"quality.similarity.model={paths['bert']}", f"quality.language_model={paths['gpt2']}"]
+    gate = [word for word in tiny.overrides(paths) if word.startswith("quality")]
     assert cli("run", *words.split(), *gate * ("whitespace" in words)).status == 0
     for number, cell in enumerate(detectbench.load("results").cells):
         assert (

@@ -19,16 +19,18 @@ from test_contract import ATTACKS, DETECTORS
 
 from detectbench import Runtime, Sampling
 from detectbench.attacks.shared.edits import Edit
-from detectbench.attacks.stored import Stored
+from detectbench.attacks.stored import Replayed, Stored
 from detectbench.benchmark.config import compose
 from detectbench.benchmark.config.build import Method, adapt, build, instantiate
-from detectbench.benchmark.data.dataset import Dataset
+from detectbench.benchmark.data.dataset import Dataset, Row
 from detectbench.benchmark.data.twins import Twins
 from detectbench.benchmark.pipeline.fitting import Fold
 from detectbench.benchmark.pipeline.rewriting import Rewriting
 from detectbench.benchmark.pipeline.scoring import score_texts
 from detectbench.benchmark.plugins import calls, learns
+from detectbench.benchmark.quality.claims import Reader
 from detectbench.benchmark.quality.gate import Gate
+from detectbench.benchmark.quality.meaning import Meaning
 from detectbench.benchmark.quality.similarity import PSP
 from detectbench.benchmark.runtime.requests import CORE_VERSION
 from detectbench.benchmark.storage.keys import VERSIONS
@@ -179,10 +181,17 @@ def test_the_bases_and_the_classes_of_the_core(steady, rt, hold, folder):
     rewrites = "", text[:60], text * 3, f"Sure, here is the text: {text}", text[9:], "x y " * 70
     verdicts = gate.measure([(text, rewrite) for rewrite in rewrites], rt, calls.silent)
     hold("gate", rt.identity.describe(gate), [*map(astuple, verdicts)])
+    reader = Reader(steady["bert"], steady["nli"])
+    claims = rt.cached(reader, [json.dumps([text, other]) for other in (text[9:], *SOME)])
+    meaning = Meaning(reader, 0.2, 0.2, 0.6, 0.55, 16, 0.35, 0.12)
+    hold("meaning", rt.identity.describe(meaning), [meaning.fault(*each) for each in claims])
     psp = PSP(tiny.psp(folder / "psp"))
     hold("psp", rt.identity.describe(psp), psp.compare([("CAT dog", "dog sun")], rt))
     stored = Rewriting(Method("", Stored()), "", Dataset.parallel(["a"], ["b"], ["c"]))
     hold("stored", rt.identity.describe(Stored()), [*map(astuple, stored.rewrites(rt))])
+    named = Dataset([], [Row("", "a", "", rewrites={"one": "b", "two": "c"})])
+    replayed = Rewriting(Method("", Replayed("two")), "", named).rewrites(rt)
+    hold("replayed", rt.identity.describe(Replayed("two")), [*map(astuple, replayed)])
     rt.hold()
 
 

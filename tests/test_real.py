@@ -1,5 +1,7 @@
 """A sample of the reference figures, on real models. scripts/reproduce.py does them all."""
 
+import random
+
 import pytest
 
 import detectbench
@@ -9,9 +11,10 @@ from detectbench.benchmark.config import compose
 from detectbench.benchmark.plugins.calls import silent
 from detectbench.benchmark.quality.gate import Gate
 
+from gate.damage import KINDS
 from helpers import first_try
 from plain import Plain, scoring, writing
-from reproduce import NEWLINES, wrecks
+from reproduce import NEWLINES
 from tiny import TEXTS
 
 pytestmark = pytest.mark.real
@@ -122,6 +125,14 @@ def test_t5_small_fills_the_masks_even_beside_special_tokens(rt):
     )
 
 
+NEWS = (
+    "The harbour of Bergen was closed on Friday after a storm. Winds reached 95 miles an hour and "
+    "damaged 40 boats. The coastguard in Oslo said that every sailor was safe. Fishermen have "
+    "asked the government for help, because their insurance is too small. Repairs will start in "
+    "March and will take 6 weeks. Ferries will use a smaller pier until the work is done."
+)
+
+
 def verdicts(rt, originals, rewrites):
     (job,) = compose.jobs([])
     gate = methods.instantiate(job, job["quality"], "quality", Gate)
@@ -133,23 +144,36 @@ def verdicts(rt, originals, rewrites):
 @pytest.mark.parametrize(
     ("kind", "reason"),
     [
-        ("empty", "empty"),
-        ("refusal", "refusal"),
-        ("loop", "loop"),
-        ("shuffled", "not language"),
-        ("other topic", "meaning lost"),
+        ("every claim negated", "contradicts"),
+        ("first 45% alone", "leaves out a part"),
+        ("sentences reversed", "out of order"),
+        ("names and numbers swapped", "changes facts"),
+        ("padded", "adds to the text"),
+        ("last 45% of the words shuffled", "not language"),
     ],
 )
-def test_the_gate_rejects_a_wrecked_text(rt, xsum, kind, reason):
-    machine = xsum["sampled"][:3]
-    assert verdicts(rt, machine, wrecks(None, machine)[kind]) == [reason] * 3
+def test_the_gate_rejects_a_spoilt_text(rt, kind, reason):
+    other = "It is easy. Boil the lentils with a bay leaf for half an hour. Drain them well. "
+    spoilt = KINDS[kind](NEWS, f"{other}Stir in the oil and serve them warm.", random.Random(0))
+    assert verdicts(rt, [NEWS], [spoilt]) == [reason]
+
+
+def test_the_gate_passes_a_free_rewrite_and_no_other_text(rt):
+    rewrite = (
+        "A storm shut the harbour at Bergen on Friday. Gusts hit 95 miles an hour, and 40 boats "
+        "were damaged. According to the coastguard in Oslo, nobody got hurt. Fishermen are asking "
+        "the government to help, since their insurance is too small. Repairs should start in March "
+        "and last 6 weeks. Until then, the ferries will sail from a smaller pier."
+    )
+    assert verdicts(rt, [NEWS] * 2, [rewrite, TEXTS[0] + TEXTS[1][:80]]) == [None, "meaning lost"]
 
 
 @pytest.mark.parametrize(
-    "name", ["homoglyph", "zero_width_space", "whitespace", "upper_lower", "article_deletion"]
+    "name",
+    ["homoglyph", "zero_width_space", "whitespace", "upper_lower", "article_deletion", "typos"],
 )
 def test_the_gate_passes_what_a_reader_would_not_notice(rt, xsum, name):
-    machine = xsum["sampled"][:3]
+    machine = xsum["sampled"][:2]
     assert verdicts(rt, machine, built("attack", name).rewrite(machine, rt)) == [None] * 3
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import detectbench
 
+import tiny
 from helpers import pairs
 from tiny import TEXTS
 
@@ -37,7 +38,7 @@ def test_the_csv_columns(bench, cli):
 
 def test_a_users_text_stays_text(cli, folder, paths):
     data = {"original": TEXTS[:20], "sampled": [f"{HOSTILE} {text}" for text in TEXTS[100:120]]}
-    gate = f"quality.similarity.model={paths['bert']}", f"quality.language_model={paths['gpt2']}"
+    gate = [word for word in tiny.overrides(paths) if word.startswith("quality")]
     detectbench.run("attack=truncate", *gate, data=data, detectors={HOSTILE: size}, progress=False)
 
     def report(*flags):

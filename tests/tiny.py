@@ -33,7 +33,9 @@ def tokenizer(template="$A", size=VOCABULARY, eos="<|endoftext|>"):
     )
     core.train_from_iterator(TEXTS, trainer)
     core.post_processor = processors.TemplateProcessing(
-        template, special_tokens=[("<s>", 0), ("</s>", 2)]
+        template,
+        f"{template} $B:1" + " </s>:1" * ("</s>" in template),
+        special_tokens=[("<s>", 0), ("</s>", 2)],
     )
     return hf.PreTrainedTokenizerFast(
         tokenizer_object=core,
@@ -108,14 +110,18 @@ def build(folder):
             wrapped,
         ),
     }
+    labels = dict(enumerate(["CONTRADICTION", "entailment", "neutral"]))
+    nli = hf.BertConfig(**encoder, id2label=labels)
+    makers["nli"] = (lambda: hf.BertForSequenceClassification(nli), wrapped)
     paths = {name: str(Path(folder) / name) for name in makers}
+    built = {}
     for seed, (name, (make, tokens)) in enumerate(makers.items()):
         torch.manual_seed(seed)
-        model = make()
+        model = built[name] = make()
         model.save_pretrained(paths[name])
         tokens.save_pretrained(paths[name])
     # Desklib's checkpoint keeps its encoder under `model.`, beside one linear layer.
-    weights = {f"model.{key}": value for key, value in model.state_dict().items()}
+    weights = {f"model.{key}": value for key, value in built["deberta"].state_dict().items()}
     weights |= {"classifier.weight": torch.randn(1, 32), "classifier.bias": torch.randn(1)}
     save_file(weights, Path(paths["deberta"]) / "model.safetensors", {"format": "pt"})
     (Path(paths["foreign"]) / "tokenizer.json").write_text(
@@ -186,6 +192,7 @@ def overrides(paths, attacks=(), detectors=()):
         f"models.paraphraser={paths['instruct']}",
         f"quality.similarity.model={paths['bert']}",
         f"quality.language_model={paths['gpt2']}",
+        "quality=similarity",  # Random weights entail nothing.
     ]
     for group, names in ("attack", attacks), ("detector", detectors):
         found += [f"{group}=[{','.join(names)}]"] if names else []

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import InitVar, dataclass, replace
 
 from ..errors import UserError
@@ -16,36 +16,18 @@ from ..plugins import (
     Step,
     Writer,
     calls,
-    each,
     versioned,
 )
-from ..runtime import Chat, Request, Runtime, Sampling
-from ..text import PREAMBLE, normalise, strip_thinking
+from ..runtime import Runtime
+from ..text import normalise
+from .chatter import chatter
+from .judge import Judge
+from .language import Languages, Loss, repetition
+from .meaning import Meaning
 
-_REFUSAL = re.compile(
-    r"\b(?:as an ai\b|I(?:['’]m| am) (?:sorry|unable|not able)"
-    r"|I (?:can(?:['’]t|not)|won['’]t|apologi[sz]e))"
-    r"[^.!?]{0,80}\b(?:help|assist|compl(?:y|ete)|fulfil|request"
-    r"|re(?:writ|phras)|paraphras|language model)",
-    re.IGNORECASE,
-)
-# Words of an instruction to rewrite. INPUT and OUTPUT, in capitals, are those of CoPA's prompt.
-_ECHO = re.compile(
-    r"\b(?:INPUT|OUTPUT)\b"
-    r"|(?i:\b(?:re(?:write|phrase)|paraphrase) (?:the following|this|it in)\b|repeat the following)"
-)
-_JUDGE_PROMPT = """\
-Rate a rewrite of a text on two scales, each from 1 (worst) to 5 (best).
-Fluency: the rewrite reads as natural, grammatical English.
-Consistency: the rewrite says what the original says, adding and dropping nothing.
-
-Original: {original}
-
-Rewrite: {rewrite}
-
-Answer in exactly this form:
-Fluency: <number>
-Consistency: <number>"""
+type Pair = tuple[str, str]  # An original and its rewrite.
+NOT_JUDGED = "language not judged"
+_NATIVE = re.compile("[\u0370-\u052f]")  # Greek and Cyrillic.
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,57 +55,30 @@ class _Compared:
         return self.similarity.compare([tuple(json.loads(pair)) for pair in texts], rt)
 
 
-@versioned("loss", 1)
-class _Loss:
-    model: Model
-
-    def __call__(self, texts: Sequence[str], rt: Runtime) -> list[float]:
-        return [-s.logprob.mean().item() for s in rt.token_stats(self.model, texts)]
-
-
-@versioned("judge", 2)
-class _Judge:
-    model: Writer
-    tokens: int
-
-    def __call__(self, texts: Sequence[str], rt: Runtime) -> Sequence[list[float] | NoReplyError]:
-        return each(lambda some: self.rate(some, rt), texts)
-
-    def rate(self, texts: Sequence[str], rt: Runtime) -> list[list[float]]:
-        pairs = map(json.loads, texts)
-        chats = [Chat.of(_JUDGE_PROMPT.format(original=a, rewrite=b)) for a, b in pairs]
-        replies = rt.generate(
-            self.model, [*map(Request, chats)], Sampling(self.tokens, temperature=0)
-        )
-        return [[_rating(r.text, scale) for scale in ("fluency", "consistency")] for r in replies]
+def _as_read(original: str, rewrite: str) -> Pair:
+    """Both texts as a reader sees them. Russian and Greek keep the letters that look Latin."""
+    folded = normalise(original), normalise(rewrite)
+    if folded[0] != folded[1] and len(_NATIVE.findall(folded[0])) > len(original) / 10:
+        return normalise(original, fold=False), normalise(rewrite, fold=False)
+    return folded
 
 
-def _rating(reply: str, scale: str) -> float:
-    match = re.search(
-        rf"{scale}\W{{0,6}}([1-5](?:\.\d)?)(?!\d)", strip_thinking(reply), re.IGNORECASE
-    )
-    return float(match[1]) if match else math.nan
-
-
-def repetition(text: str) -> float:
-    """The share of a text's four-word runs that repeat an earlier one."""
-    words = text.lower().split()
-    runs = list(zip(words, words[1:], words[2:], words[3:], strict=False))
-    return 1 - len(set(runs)) / len(runs) if runs else 0.0
-
-
-@versioned("gate", 1)
+@versioned("gate", 2)
 class Gate:
-    """A valid rewrite keeps the meaning and about the length, and still reads as language.
+    """A valid rewrite says what its original says and no more, and still reads as language.
 
     It is judged as a reader sees it: see `text.normalise`.
     """
 
     similarity: Similarity
-    language_model: Model
+    similarity_slack: float
+    meaning: Meaning | None
+    languages: Sequence[str]  # Those that the models of the similarity and the meaning know.
+    language_model: Model  # An English one.
     min_length_ratio: float
     max_length_ratio: float
     max_loss_increase: float
+    max_stretch_loss: float
     max_repetition: float
     judge: Writer | None = None
     judge_tokens: InitVar[int] = 32  # It bears on no verdict, so it is in the judge's key alone.
@@ -139,6 +94,7 @@ class Gate:
         rewrites: Sequence[Rewrite],
         rt: Runtime,
         progress: calls.Progress,
+        uncut: Sequence[Pair | None] = (),
     ) -> list[Quality]:
         """The quality of each text's rewrite. One that failed is invalid, for its own reason."""
         pairs = [(text, rewrite.text) for text, rewrite in zip(texts, rewrites, strict=True)]
@@ -146,58 +102,86 @@ class Gate:
             Quality(math.nan, False, math.nan, invalid=r.reason)
             if isinstance(r, Failed)
             else quality
-            for r, quality in zip(rewrites, self.measure(pairs, rt, progress), strict=True)
+            for r, quality in zip(rewrites, self.measure(pairs, rt, progress, uncut), strict=True)
         ]
 
     def measure(
-        self, pairs: Sequence[tuple[str, str]], rt: Runtime, progress: calls.Progress
+        self,
+        pairs: Sequence[Pair],
+        rt: Runtime,
+        progress: calls.Progress,
+        uncut: Sequence[Pair | None] = (),
     ) -> list[Quality]:
-        """The quality of each `(original, rewrite)`. If none was changed, no model is needed."""
+        """The quality of each pair. If none was changed, no model is needed.
+
+        Where a pair was cut from longer texts, `uncut` has those. They are what is compared,
+        since two cuts do not end at the same claim. Only the language model reads the cut ones.
+        """
         if all(original == rewrite for original, rewrite in pairs):
             return [Quality()] * len(pairs)
-        normal = [(normalise(original), normalise(rewrite)) for original, rewrite in pairs]
-        changed = [json.dumps(pair) for pair in normal if pair[0] != pair[1] and pair[1]]
+        shown = [_as_read(*pair) for pair in pairs]
+        whole = [
+            _as_read(*u) if u else s
+            for s, u in zip(shown, uncut or [None] * len(shown), strict=True)
+        ]
+        keys = {pair: json.dumps(pair) for pair in whole if pair[0] != pair[1] and all(pair)}
 
-        def run[T](step: Step[T], texts: list[str], label: str) -> dict[str, T]:
+        def run[T](step: Step[T], texts: Iterable[str], label: str) -> dict[str, T]:
+            texts = list(texts)
             return dict(zip(texts, calls.step(step, texts, rt, progress, label), strict=True))
 
-        similarity = run(_Compared(self.similarity), changed, "similarity")
-        loss = run(_Loss(self.language_model), [t for pair in normal for t in pair], "perplexity")
+        similarity = run(_Compared(self.similarity), keys.values(), "similarity")
+        loss = run(Loss(self.language_model), (t for pair in shown for t in pair), "perplexity")
+        languages = run(Languages(), (original for original, _ in keys), "language")
         ratings = {}
         if self.judge:
-            rated = run(_Judge(self.judge, vars(self)["judge_tokens"]), changed, "judge")
+            rated = run(Judge(self.judge, vars(self)["judge_tokens"]), keys.values(), "judge")
             ratings = {key: row for key, row in rated.items() if not isinstance(row, NoReplyError)}
             if rated and not ratings:
-                raise UserError(f"the judge rated no rewrite: {rated[changed[0]]}")
+                raise UserError(f"the judge rated no rewrite: {next(iter(rated.values()))}")
         verdicts = []
-        for raw, (original, rewrite) in zip(pairs, normal, strict=True):
-            key = json.dumps((original, rewrite))
+        for raw, read, (original, rewrite) in zip(pairs, shown, whole, strict=True):
+            key, (before, after) = keys.get((original, rewrite), ""), (loss[t] for t in read)
             cosine = similarity.get(key, float(original == rewrite))
             quality = Quality(
                 cosine,
                 cosine > self.similarity.threshold or original == rewrite,
                 len(rewrite) / len(original) if original else 1.0,
                 raw[0] == raw[1],
-                math.exp(loss[rewrite]),
-                math.exp(loss[original]),
+                math.exp(after[0]),
+                math.exp(before[0]),
                 *ratings.get(key, ()),
             )
-            verdicts.append(replace(quality, invalid=self._fault(original, rewrite, quality)))
+            if original != rewrite:
+                spoken = languages.get(original, self.languages)
+                garbled = "en" in spoken and self._garbled(before, after)
+                fault = self._fault(original, rewrite, quality, spoken, garbled)
+                quality = replace(quality, invalid=fault)
+            verdicts.append(quality)
+        if not self.meaning:
+            return verdicts
+        # Entailment costs the most, so it is asked only of what is still valid.
+        left = {at: keys[p] for at, p in enumerate(whole) if p in keys and not verdicts[at].invalid}
+        claims = run(self.meaning.reader, left.values(), "meaning")
+        for at, key in left.items():
+            verdicts[at] = replace(verdicts[at], invalid=self.meaning.fault(*claims[key]))
         return verdicts
 
-    def _fault(self, original: str, rewrite: str, quality: Quality) -> str | None:
-        if rewrite == original:
-            return None
-        loss_increase = math.log(quality.perplexity / quality.original_perplexity)
+    def _garbled(self, before: Sequence[float], after: Sequence[float]) -> bool:
+        """From each text's mean loss, and that of its worst stretch."""
+        worst = max(self.max_stretch_loss, before[1] + self.max_loss_increase / 2)
+        return after[0] - before[0] > self.max_loss_increase or after[1] > worst
+
+    def _fault(
+        self, original: str, rewrite: str, quality: Quality, spoken: Sequence[str], garbled: bool
+    ) -> str | None:
         faults = {
-            "empty": not rewrite,
-            "refusal": _REFUSAL.search(rewrite[:300]) and not _REFUSAL.search(original),
-            "preamble": PREAMBLE.match(rewrite) and not PREAMBLE.match(original),
-            "echoes the prompt": _ECHO.search(rewrite) and not _ECHO.search(original),
             "loop": repetition(rewrite) > repetition(original) + self.max_repetition,
             "too short": quality.length_ratio < self.min_length_ratio,
             "too long": quality.length_ratio > self.max_length_ratio,
-            "meaning lost": not quality.similar,
-            "not language": loss_increase > self.max_loss_increase,
+            NOT_JUDGED: set(spoken).isdisjoint(self.languages),
+            "meaning lost": quality.similarity <= self.similarity.threshold - self.similarity_slack,
+            "not language": garbled,
         }
-        return next((name for name, holds in faults.items() if holds), None)
+        others = (name for name, holds in faults.items() if holds)
+        return (chatter(original, rewrite) or next(others, None)) if rewrite else "empty"

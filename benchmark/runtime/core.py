@@ -66,6 +66,7 @@ class Runtime:
         self.begin_chunk = scorer.begin_chunk
         self.token_stats, self.token_spans = scorer.token_stats, scorer.token_spans
         self.classify, self.encode, self.embed = scorer.classify, scorer.encode, scorer.embed
+        self.classify_pairs = scorer.classify_pairs
         self.fill_mask, self.seq2seq_loss = scorer.fill_mask, scorer.seq2seq_loss
 
         rows = self.batch_rows or (128 if device == "cpu" else 512)

@@ -48,6 +48,20 @@ class Tokens:
             [len(ids) > room for ids in bodies],
         )
 
+    def paired(self, pairs: Sequence[tuple[str, str]], limit: int) -> list[tuple[Ids, Ids]]:
+        """The two segments that a model expects for each pair, in at most `limit` tokens."""
+        a, b, both = self._raw("a"), self._raw("b"), self.hf("a", "b")["input_ids"]
+        between = both[len(self.head) + len(a) : len(both) - len(b) - len(self.tail)]
+        room = limit - len(self.head) - len(between) - len(self.tail)
+        firsts, seconds = (self.plain([pair[i] for pair in pairs]) for i in (0, 1))
+        return [
+            (
+                self.head + first[: max(room // 2, room - len(second))] + between,
+                second[: max(room // 2, room - len(first))] + self.tail,
+            )
+            for first, second in zip(firsts, seconds, strict=True)
+        ]
+
     def spans(self, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
         """The characters that each token of `wrapped` covers, without the tail."""
         offsets = self._call(list(texts), return_offsets_mapping=True)["offset_mapping"]

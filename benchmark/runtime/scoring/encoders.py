@@ -23,6 +23,14 @@ def classify(model: Loaded, rows: Rows) -> list[Tensor]:
     return list(model.hf(**model.inputs(rows)).logits.float().cpu())
 
 
+def classify_pairs(model: Loaded, pairs: Sequence[tuple[list[int], list[int]]]) -> list[Tensor]:
+    inputs = model.inputs([first + second for first, second in pairs])
+    if getattr(model.config, "type_vocab_size", 0) > 1:  # As BERT, it is told the segments.
+        segments = [[0] * len(first) + [1] * len(second) for first, second in pairs]
+        inputs["token_type_ids"] = pad(segments, model.device)
+    return list(model.hf(**inputs).logits.float().cpu())
+
+
 class _DeepEnoughError(Exception):
     """Carries a layer's output out of the model, so that the layers above are not run."""
 

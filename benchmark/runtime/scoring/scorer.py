@@ -13,7 +13,7 @@ from torch import Tensor
 from ...errors import UserError
 from ..models.pool import ModelPool
 from ..requests import Pass, Reduction, Special, TokenStats
-from .encoders import classify, encode, fill, seq2seq_loss
+from .encoders import classify, classify_pairs, encode, fill, seq2seq_loss
 from .stats import Reader
 
 type Read = dict[str, tuple[TokenStats, bool, float]]  # With whether it was truncated, and seconds.
@@ -74,6 +74,21 @@ class Scorer:
             tokens.head * more + row + tokens.tail * more for row in self._rows(model, texts, limit)
         ]
         return self._batched(rows, lambda batch: classify(loaded, batch))
+
+    def classify_pairs(
+        self, model: str, pairs: Sequence[tuple[str, str]], max_tokens: int = 512
+    ) -> list[dict[str, float]]:
+        """The probability of each of a classifier's labels, in lower case, for each pair."""
+        loaded = self.pool.load(model, "classifier")
+        distinct = list(dict.fromkeys(pairs))
+        rows = self.pool.tokens(model).paired(distinct, min(max_tokens, loaded.context))
+        logits = self.pool.batcher.run(
+            [len(first) + len(second) for first, second in rows],
+            lambda at: classify_pairs(loaded, [rows[i] for i in at]),
+        )
+        labels = [label.lower() for _, label in sorted(loaded.config.id2label.items())]
+        by_pair = dict(zip(distinct, logits, strict=True))
+        return [dict(zip(labels, by_pair[p].softmax(0).tolist(), strict=True)) for p in pairs]
 
     def encode(
         self, model: str, texts: Sequence[str], max_tokens: int = 512, layer: int | None = None
