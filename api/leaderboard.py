@@ -1,6 +1,7 @@
 """The commands of suites, submissions and the leaderboard, as Python functions."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -8,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ..benchmark.config.build import build
 from ..benchmark.config.compose import jobs
 from ..benchmark.config.inputs import Plugins, UserInputs
 from ..benchmark.config.settings import Settings, runtime
@@ -16,11 +18,13 @@ from ..benchmark.pipeline.fitting import fold_for
 from ..benchmark.pipeline.job import download
 from ..benchmark.pipeline.outcome import Outcome
 from ..benchmark.pipeline.prepare import prepare
-from ..benchmark.pipeline.run import trials
+from ..benchmark.pipeline.run import score, trials
 from ..benchmark.pipeline.scoring import score_texts
 from ..benchmark.plugins.calls import bar
 from ..benchmark.report.labels import label
-from ..benchmark.results import suite
+from ..benchmark.results import freezing, suite
+from ..benchmark.results.cell import Cell
+from ..benchmark.results.trial import Trial
 from ..benchmark.runtime.models import heap
 from ..benchmark.storage.files import output, write_atomic
 from ..leaderboard import predictions, raid, site, sources, submission
@@ -28,12 +32,22 @@ from ..leaderboard.links import RAID_LINKS
 from .methods import job_of
 from .results import Results, load
 
+_FLOOR = r"auroc|tpr(_gated)?_at_[\d.]+"
+
 
 @heap.tuned()
 def freeze(
-    out: str | Path, *overrides: str, data: Any = None, attacks: Plugins = (), lean: bool = False
+    out: str | Path,
+    *overrides: str,
+    data: Any = None,
+    attacks: Plugins = (),
+    lean: bool = False,
+    floor: bool = False,
 ) -> str:
-    """Run the attacks and the gate, and write a suite to `NAME.suite.json`. Returns its hash."""
+    """Run the attacks and the gate, and write a suite to `NAME.suite.json`. Returns its hash.
+
+    `lean` stores no text that can be rebuilt. `floor` stores the figures of `detector=shortcut`.
+    """
     path, inputs = Path(out).expanduser(), UserInputs(data, attacks=attacks)
     if not path.name.endswith(suite.SUFFIX):
         raise UserError(f"a suite's file is named NAME{suite.SUFFIX}, not {path.name}")
@@ -44,10 +58,18 @@ def freeze(
     for _, method in (job := replace(job, train_attacks=[])).methods():
         download(method, job.rt)
     judged = trials(job, outcome := Outcome(), bar)
+
+    def add_floor(trial: Trial, cell: Cell) -> None:
+        figures = {k: round(v, 4) for k, v in cell.metrics.items() if re.fullmatch(_FLOOR, k)}
+        judged[trial] = replace(judged[trial], floor=figures)
+
+    if floor:
+        control = build(job.config, "detector", "shortcut")
+        score(replace(job, detectors=[control]), judged, add_floor, outcome, bar)
     for failure in outcome.failures:
         raise UserError(f"{failure.what} failed: {failure.message}")
     name = path.name.removesuffix(suite.SUFFIX)
-    frozen = suite.freeze(name, judged, job.config, job.settings.data, job.rt, lean)
+    frozen = freezing.freeze(name, judged, job.config, job.settings.data, job.rt, lean)
     write_atomic(path, frozen.dump())
     return frozen.hash
 
@@ -68,10 +90,10 @@ def export(name: str | Path, out: str | Path, *overrides: str) -> int:
     An id is a hash of its text, and the lines are sorted by id, so neither tells a label.
     """
     path = output(out, _is_export, name)
-    texts = _texts(overrides, suite.read(name))
-    lines = (json.dumps({"id": key, "text": texts[key]}) + "\n" for key in sorted(texts))
+    texts = _texts(overrides, frozen := suite.read(name))
+    lines = [json.dumps({"id": key, "text": texts[key]}) + "\n" for key in sorted(frozen.ids())]
     write_atomic(path, "".join(lines).encode())
-    return len(texts)
+    return len(lines)
 
 
 def submit(
@@ -90,7 +112,11 @@ def submit(
     chosen = suite.read(suite_name) if suite_name else None
     if path.is_dir():
         hashes = {c: c.summary.suite.hash for c in load(path).cells if c.summary.suite}
+        suites = sources.suites_in([path]) | ({chosen.hash: chosen} if chosen else {})
         on_suite = [cell for cell in hashes if not chosen or hashes[cell] == chosen.hash]
+        if chosen and not on_suite:
+            larger = {key for key, each in suites.items() if chosen.is_part_of(each)}
+            on_suite = [cell for cell in hashes if hashes[cell] in larger]
         items = [
             i for i in label(on_suite) if detector in (None, i.detector, i.cell.name("detector"))
         ]
@@ -104,7 +130,9 @@ def submit(
             raise UserError(
                 f"{path} has several detectors; give --detector one of: {'; '.join(names)}"
             )
-        entry, suites = submission.from_cells([i.cell for i in items]), sources.suites_in([path])
+        entry = submission.from_cells([item.cell for item in items])
+        if chosen and entry["suite"] != chosen.hash:
+            entry = submission.on_part(entry, chosen) or entry
     elif chosen:
         entry = {"suite": chosen.hash, "scores": predictions.read(path)}
         suites = {chosen.hash: chosen}
@@ -138,7 +166,7 @@ def build_leaderboard(
     if not (given := [*given, *[sources.ENTRIES] * accepted]):
         raise UserError("name some results or entries, or pass --accepted")
     with TemporaryDirectory() as scratch:
-        cells = sources.gather(given, Path(scratch), cache(partial(_texts, ())))
+        cells = sources.gather(given, Path(scratch), cache(partial(_texts, ())), parts=True)
         site.build(cells, Path(out).expanduser(), show_texts)
 
 

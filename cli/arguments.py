@@ -177,6 +177,7 @@ def _add_sharing(command: Callable[[str], argparse.ArgumentParser]) -> None:
     freeze.add_argument("overrides", nargs="*", metavar="OVERRIDE")
     freeze.add_argument("--data", metavar="FILE", action="append")
     freeze.add_argument("--lean", action="store_true", help="store no text that can be rebuilt")
+    freeze.add_argument("--floor", action="store_true", help="store what surface features catch")
     freeze.add_argument("--attack", metavar="FILE.py:NAME", action="append", default=[])
 
     export = command("export")

@@ -161,7 +161,7 @@ def _ratings(args: argparse.Namespace) -> None:
 
 
 def _freeze(args: argparse.Namespace) -> None:
-    own = {"data": args.data, "attacks": args.attack, "lean": args.lean}
+    own = {"data": args.data, "attacks": args.attack, "lean": args.lean, "floor": args.floor}
     print(leaderboard.freeze(args.out, *args.overrides, **own))
 
 

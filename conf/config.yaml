@@ -14,6 +14,7 @@ suite: null # Frozen texts and rewrites, in place of dataset= and attack=.
 suite_attacks: [] # Only these of its attacks.
 
 limit: null # Source documents per dataset, as a seeded sample.
+attack_limit: null # Attacks rewrite only this many of them. Every human text still sets the threshold.
 seed: 0
 fpr: [0.05, 0.01]
 protocol: as_is # Or matched, or [as_is, matched].

@@ -171,7 +171,7 @@ def _board(
         {
             "name": s.name,
             "human": s.n_human,
-            "machine": s.n_machine,
+            "machine": s.n_machine + s.n_uncovered,
             "shortcuts": [*map(asdict, s.shortcuts[:1])],
         }
         for s in first.values()

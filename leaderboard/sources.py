@@ -27,9 +27,15 @@ def suites_in(paths: Sequence[Path]) -> dict[str, suite.Suite]:
 
 
 def gather(
-    sources: Sequence[str | Path], scratch: Path, texts: submission.Texts | None = None
+    sources: Sequence[str | Path],
+    scratch: Path,
+    texts: submission.Texts | None = None,
+    parts: bool = False,
 ) -> list[Cell]:
-    """`scratch` takes what is downloaded, and must last as long as the cells are in use."""
+    """`scratch` takes what is downloaded, and must last as long as the cells are in use.
+
+    With `parts`, an entry also counts on each suite that is part of its own.
+    """
     paths: list[Path] = []
     for source in map(str, sources):
         if source.startswith(WANDB):
@@ -52,6 +58,7 @@ def gather(
         (c.summary.suite and c.summary.suite.hash, c.name("detector").casefold()): "a result"
         for c in gathered
     }
+    entries = []
     for file in {f.resolve(): f for f in files if not f.name.endswith(suite.SUFFIX)}.values():
         data = submission.read_json(file)
         try:
@@ -63,6 +70,13 @@ def gather(
             raise UserError(f"{file}: {error}") from error
         owners[key] = str(file)
         gathered += own
+        entries.append((data, file.parent.name == MEASURED))
+    for data, measured in sorted(entries, key=lambda e: not e[1]) if parts else ():
+        for part in (s for s in suites.values() if s.is_part_of(suites[data["suite"]])):
+            key = part.hash, data["name"].strip().casefold()
+            if key not in owners and (cut := submission.on_part(data, part)):
+                owners[key] = ""
+                gathered += submission.to_cells(cut, suites, measured, texts)
     if not gathered:
         raise UserError(f"{', '.join(map(str, sources))} holds no results or submissions")
     return gathered

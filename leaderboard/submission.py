@@ -11,6 +11,7 @@ from statistics import fmean
 from typing import Any
 
 from ..benchmark.errors import UserError, first_line
+from ..benchmark.metrics.measures import APART
 from ..benchmark.plugins.calls import Scored
 from ..benchmark.results.cell import Cell
 from ..benchmark.results.suite import Suite, text_id
@@ -55,9 +56,9 @@ def from_cells(cells: Sequence[Cell]) -> Submission:
     """One detector's results on one suite."""
     scores: dict[str, float | None] = {}
     for cell in cells:
-        table, humans = cell.scores(), cell.summary.dataset.n_human
-        texts = [*cell.texts("human"), *cell.texts("attacked"), *cell.texts("original")]
-        values = table["score"].to_pylist() + table["original_score"].to_pylist()[humans:]
+        texts = [t for kind in ("human", "attacked", APART, "original") for t in cell.texts(kind)]
+        values = cell.scores()["score"].to_pylist()
+        values += cell.machine_scores()["original_score"].to_pylist()
         scores = dict(zip(map(text_id, texts), values, strict=True)) | scores
     summary = without_paths(cells[0].summary)
     detector, about = summary.detector, summary.detector.about
@@ -178,6 +179,17 @@ def require_spread(entry: Submission) -> None:
     )
 
 
+def on_part(entry: Submission, part: Suite) -> Submission | None:
+    """A valid entry, cut down to a suite that is part of its own, if it met an attack of that."""
+    scored = {row["id"] for row in entry["scores"]}
+    names = dict.fromkeys(summary.attack.name for summary in part.summaries)
+    if not (attacks := [name for name in names if part.ids([name]) <= scored]):
+        return None
+    ids = part.ids(attacks)
+    scores = [row for row in entry["scores"] if row["id"] in ids]
+    return entry | {"suite": part.hash, "attacks": attacks, "scores": scores}
+
+
 def to_cells(
     entry: Any, suites: Mapping[str, Suite], measured: bool = False, texts: Texts | None = None
 ) -> list[Cell]:
@@ -217,6 +229,7 @@ def to_cells(
 
 
 def _texts(texts: Texts, suite: Suite, trial: Trial, kind: str) -> list[str]:
-    rows = {"human": trial.shown.human, "original": trial.shown.machine}.get(kind, trial.rewrites)
+    kinds = {"human": trial.shown.human, "original": trial.shown.machine, APART: trial.shown.apart}
+    rows = kinds.get(kind, trial.rewrites)
     by_id = texts(suite)
     return [by_id[row.text] for row in rows]

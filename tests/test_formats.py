@@ -6,7 +6,6 @@ import io
 import json
 import re
 import shutil
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -16,6 +15,7 @@ from detectbench.benchmark.config import compose
 from detectbench.benchmark.config.build import build
 from detectbench.benchmark.config.settings import runtime
 from detectbench.benchmark.plugins import calls
+from detectbench.benchmark.quality.gate import Gate
 from detectbench.benchmark.runtime import Training
 from detectbench.benchmark.runtime.generation.served import Served
 from detectbench.benchmark.runtime.models.hub import Hub
@@ -37,7 +37,7 @@ def areas(results):
     return {row["attack"]: row["auroc"] for row in results.rows()}
 
 
-@pytest.fixture(params=["1", "2"])
+@pytest.fixture(params=["1", "2", "3"])
 def samples(request):
     return SAMPLES.with_name(request.param)
 
@@ -71,41 +71,55 @@ def test_a_cache_shard():
 
 @pytest.fixture
 def old(folder, paths, monkeypatch):
-    """A copy of what 0.3.0 wrote, in which no model runs and no request is sent. Gives its runs."""
+    """A copy of what 0.3.0 wrote, and its runs. Only the gate, which is new, runs a model."""
+    load, measure = ModelPool.load, Gate.measure
+
+    def judging(*arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(ModelPool, "load", load)
+            return measure(*arguments)
+
+    monkeypatch.setattr(Gate, "measure", judging)
     shutil.copytree(SAMPLES.with_name("0.3"), folder, dirs_exist_ok=True)
     monkeypatch.setattr(Hub, "on_disk", lambda _, ref, *__: Path(paths[ref[5:].partition("@")[0]]))
     monkeypatch.setattr(ModelPool, "load", pytest.fail)
     monkeypatch.setattr(Served, "_ask", pytest.fail)
     former = "{name:homoglyph,letters:aceijopsxyABCEHIJKMNOPSTXYZ}"  # The default of 0.3.0.
-    return json.loads((folder / "runs.json").read_text().replace("homoglyph", former))
+    runs = json.loads((folder / "runs.json").read_text().replace("homoglyph", former))
+    return [words + ["quality=similarity"] * ("quality" in str(words)) for words in runs]
 
 
 def shards(folder):
-    return sorted(shard.name for shard in folder.glob("cache/v1/*/*.jsonl"))
+    notes = {note.parent: note.read_text() for note in folder.glob("cache/v1/*/table.json")}
+    every = folder.glob("cache/v1/*/*.jsonl")
+    return {s.name for s in every if not re.search('"loss"|"languages"', notes.get(s.parent, ""))}
 
 
 def figures(report):
+    """The columns that 0.3.0 had, but for those that name a cell."""
+    header = Path("report.csv").read_text().partition("\n")[0].split(",")
+    known = [name for name in header if name not in ("cell_id", "variant")]
     rows = csv.DictReader(io.StringIO(report))
-    return sorted(sorted({**row, "cell_id": ""}.items()) for row in rows)
+    # A perplexity that is computed again may be rounded differently.
+    return sorted([row[n][:5] if n == "perplexity" else row[n] for n in known] for row in rows)
 
 
 def files(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_a_rerun_of_what_0_3_ran_computes_nothing_and_doubles_no_cell(old, cli, folder):
+def test_a_rerun_of_what_0_3_ran_only_judges_again_and_gives_its_figures(old, cli, folder):
     expected, before = figures((folder / "report.csv").read_text()), shards(folder)
     assert figures(detectbench.load("results").csv()) == expected
-    ids = {cell.id for cell in detectbench.load("results").cells}
     for words in old:
-        assert cli(*words).status == 0
+        assert cli(*words, "results_dir=again").status == 0
     assert shards(folder) == before
-    again = detectbench.load("results")
-    assert figures(again.csv()) == expected
-    assert {cell.id for cell in again.cells} == ids
-    assert {cell.summary.versions["detectbench"] for cell in again.cells} == {
-        version("detectbench")
-    }
+    assert figures(detectbench.load("again").csv()) == expected
+    # Only the cells that the gate had a part in are new.
+    first, again = (detectbench.load(name).cells for name in ("results", "again"))
+    for cell in again:
+        judged = not (cell.summary.attack.baseline or cell.summary.suite)
+        assert (cell.id not in {each.id for each in first}) == judged
 
 
 def test_reports_and_dry_runs_change_no_old_file(old, cli, folder):
@@ -209,4 +223,9 @@ def test_a_rerun_of_a_plugin_from_another_folder_replaces_its_old_cell(old, cli,
     (folder / "plugins").mkdir()
     shutil.move("mine.py", "plugins")
     assert cli(*(word.replace("mine.py", "plugins/mine.py") for word in old[1])).status == 0
+    stored = {path: json.loads(path.read_text()) for path in folder.glob("results/cells/*.json")}
+    gate = next(cell["run"] for cell in stored.values() if cell["format"] > 1)
+    for path, cell in stored.items():  # As if one gate had judged the old and the new.
+        if cell["attack"]["name"] == "copa":
+            path.write_text(json.dumps(cell | {"run": gate}))
     assert len(detectbench.load("results").cells) == before

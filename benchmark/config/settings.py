@@ -28,6 +28,7 @@ class Settings:
     suite: str | None
     suite_attacks: Sequence[str]
     limit: int | None
+    attack_limit: int | None
     seed: int
     fpr: Sequence[float]
     protocol: Sequence[Protocol]
@@ -50,7 +51,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         least = {"limit": 1, "folds": 2, "max_tokens": 8, "batch_tokens": 1, "batch_rows": 1}
-        least["split"] = 1
+        least |= {"split": 1, "attack_limit": 1}
         for key, bound in least.items():
             if (value := getattr(self, key)) is not None and value < bound:
                 raise UserError(f"{key} must be at least {bound}, not {value}")

@@ -9,8 +9,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import UserError
-from .intervals import estimate, interval
+from .intervals import difference, estimate, interval
 from .rates import Floats, Sample, auroc, humans_needed, proportion, rates, threshold
+
+APART = "apart"  # The label of a human text that sets no threshold.
 
 
 def percent(fpr: float) -> str:
@@ -32,10 +34,13 @@ class CellScores:
     gated: Sample  # The original's score stands in for an invalid rewrite's.
     clean: Sample  # The originals.
     domains: dict[str, tuple[NDArray[np.bool_], NDArray[np.bool_]]]
+    apart: dict[str, Sample]  # By group, the texts apart, in the machine texts' place.
 
     @classmethod
     def of(cls, table: Any) -> CellScores:
         """A machine text without a score is a miss. A human one is left out, as is a repeat."""
+        if rest := table.filter(aside := pc.equal(table["label"], APART)):
+            table = table.filter(pc.invert(aside))
         machine = pc.not_equal(table["label"], "human").to_numpy()
         human = ~machine & pc.is_valid(table["score"]).to_numpy()
         if "repeat" in table.column_names:
@@ -54,10 +59,25 @@ class CellScores:
             replace(raw, machine=gated[machine]),
             replace(raw, machine=original[machine]),
             {name: (domain[human] == i, domain[machine] == i) for i, name in enumerate(domains)},
+            _apart(raw, rest.filter(rest["score"].is_valid())) if rest else {},
         )
 
     def resolves(self, fpr: float) -> bool:
         return len(self.raw.human) >= humans_needed(fpr)
+
+
+def _apart(raw: Sample, table: Any) -> dict[str, Sample]:
+    (groups, group), (names, documents) = codes(table["domain"]), codes(table["document"])
+    scores = table["score"].to_numpy()
+    return {
+        name: replace(
+            raw,
+            machine=scores[group == i],
+            machine_documents=raw.documents + documents[group == i],
+            documents=raw.documents + len(names),
+        )
+        for i, name in enumerate(groups)
+    }
 
 
 def _with_interval(name: str, value: float, draws: Floats) -> dict[str, float]:
@@ -80,11 +100,23 @@ def measure(samples: CellScores, fprs: Sequence[float]) -> dict[str, Any]:
         ):
             same = np.array_equal(sample.machine, samples.raw.machine)
             metrics |= _with_interval(f"{name}_{at}", *(raw if same else estimate(sample, fpr)))
+        metrics |= _drop(samples, fpr, f"drop_{at}")
         metrics[f"fpr_{at}"] = rates(samples.raw, fpr)[1]
         metrics[f"unresolved_{at}"] = not samples.resolves(fpr)
         if len(samples.domains) > 1:
             metrics |= _per_domain(samples, fpr, at)
+        if samples.apart:
+            metrics[f"apart_{at}"] = {
+                name: {"n": len(sample.machine), **_with_interval("fpr", *estimate(sample, fpr))}
+                for name, sample in samples.apart.items()
+            }
     return metrics
+
+
+def _drop(samples: CellScores, fpr: float, name: str) -> dict[str, float]:
+    """What the attack takes off the TPR of the same documents, counting valid rewrites alone."""
+    drop = difference(estimate(samples.clean, fpr), estimate(samples.gated, fpr))
+    return {name: drop.estimate, f"{name}_low": drop.low, f"{name}_high": drop.high}
 
 
 def _per_domain(samples: CellScores, fpr: float, at: str) -> dict[str, Any]:

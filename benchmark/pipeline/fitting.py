@@ -82,10 +82,12 @@ def cross_folds(
             order[name] = min(order.get(name, key), key)
     ranked = sorted(labels, key=lambda name: (sorted(labels[name]), order[name]))
     number: Mapping[str, int] = {name: i % count for i, name in enumerate(ranked)}
-    folds = []
-    for index in range(min(count, len(ranked))):
+    count, folds = min(count, len(ranked)), []
+    apart = {row.document for row in dataset.apart} - family.keys()
+    for index in range(count):
         # A document that matching left out of training is still tested.
         held_out = {document for document, name in family.items() if number.get(name, 0) == index}
+        held_out |= {document for document in apart if int(text_key(document), 16) % count == index}
         human, machine = _fold([(dataset, extra)], [held_out])
         if min(len(human), len(machine)) < 2:
             raise UserError(
@@ -131,8 +133,10 @@ def transfer_fold(
 def _training(
     job: Job, name: str, source: Dataset, shown: Dataset, protocol: str, progress: Progress
 ) -> tuple[Dataset, Extra]:
-    rewrites = [Rewriting(a, name, source).rewrites(job.rt, progress) for a in job.train_attacks]
-    extra = [[each[i].text for each in rewrites] for i in range(len(source.machine))]
+    extra: list[list[str]] = [[] for _ in source.machine]
+    for work in (Rewriting(attack, name, source) for attack in job.train_attacks):
+        for at, rewrite in zip(work.rows, work.rewrites(job.rt, progress), strict=True):
+            extra[at].append(rewrite.text)
     if shown is not source:  # Matching may have left pairs out.
         of_document = {row.document: own for row, own in zip(source.machine, extra, strict=True)}
         extra = [of_document[row.document] for row in shown.machine]
@@ -165,13 +169,14 @@ def _transfer(job: Job, tested: Dataset, protocol: str, progress: Progress) -> F
 
 
 def folds_of(job: Job, trial: Trial) -> list[Fold]:
-    """The folds that score a trial's texts."""
+    """The folds that score a trial's texts. They do not depend on what its attack covers."""
     settings, protocol = job.settings, trial.protocol
-    source, shown = trial.source, trial.shown
+    source, shown = trial.source, trial.whole
     if job.train_datasets:
         attacked = (Row("", text, "") for text in trial.attacked)
         tested = Dataset(
-            [*source.human, *shown.human], [*source.machine, *shown.machine, *attacked]
+            [*source.human, *shown.human, *shown.apart],
+            [*source.machine, *shown.machine, *attacked],
         )
         return [_transfer(job, tested, protocol, silent)]
     own = source if settings.train_protocol == "as_is" else shown

@@ -26,6 +26,7 @@ class Job:
     gate: Gate
     sources: Sequence[Method]  # What the datasets were loaded by.
     datasets: Mapping[str, Dataset]
+    attacked: Mapping[str, frozenset[str]]  # By dataset, the documents of `attack_limit`.
     attacks: Sequence[Method]
     detectors: Sequence[Method]
     train_datasets: Mapping[str, Dataset]

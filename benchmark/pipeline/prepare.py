@@ -11,14 +11,14 @@ from ..config.inputs import UserInputs
 from ..config.settings import Settings, runtime
 from ..data.dataset import Dataset
 from ..errors import UserError
-from ..plugins import learns, needs
+from ..plugins import STORED, learns, needs
 from ..quality.gate import Gate
 from ..results import suite as suites
 from ..runtime import Runtime
 from ..runtime.identity import models, parts
 from .job import Job
 from .outcome import Skip
-from .rewriting import applies
+from .rewriting import Rewriting
 
 
 def prepare(config: Config, inputs: UserInputs, groups: Collection[str] = GROUPS) -> Job:
@@ -51,13 +51,15 @@ def assemble(
         sample.require_both_classes(f"{name}, cut to limit={limit},")
         return sample
 
+    datasets = load(chosen["dataset"], settings.limit)
     job = Job(
         config,
         settings,
         rt,
         instantiate(config, config["quality"], "quality", Gate),
         chosen["dataset"],
-        load(chosen["dataset"], settings.limit),
+        datasets,
+        {name: _attacked(d, settings) for name, d in datasets.items() if settings.attack_limit},
         chosen["attack"],
         chosen["detector"],
         load([_training_source(config, name) for name in settings.train_dataset], None),
@@ -75,11 +77,19 @@ def assemble(
     return job
 
 
+def _attacked(dataset: Dataset, settings: Settings) -> frozenset[str]:
+    written = {row.document for row in dataset.machine}
+    sample = dataset.where(lambda row: row.document in written)
+    return frozenset(
+        r.document for r in sample.sample(settings.attack_limit, settings.seed).machine
+    )
+
+
 def _check_suite(config: Config, settings: Settings, groups: Collection[str]) -> None:
     given = {word.partition("=")[0].partition(".")[0] for word in config["overrides"]}
     if len(groups) < len(GROUPS):
         raise UserError("suite= goes with `run` alone, so leave it out")
-    if fixed := given & {"dataset", "attack", "limit", "protocol", "quality"}:
+    if fixed := given & {"dataset", "attack", "limit", "attack_limit", "protocol", "quality"}:
         raise UserError(f"a suite fixes the {min(fixed)}, so leave that out")
     if settings.train_attack and not settings.train_dataset:
         raise UserError("with a suite, train_attack needs train_dataset too")
@@ -137,13 +147,14 @@ def checked(job: Job) -> Job:
         else:
             kept.get(group, []).append(_label_stand_in(method))
     for name, dataset in job.datasets.items():
-        for attack in (attack for attack in kept["attack"] if not applies(attack, dataset)):
+        for attack in (a for a in kept["attack"] if not Rewriting(a, name, dataset).rows):
             remedy = "use dataset=xsum, squad or longqa, or a file with a `paraphrased` list"
-            skip(
-                "attack", attack.name, f"{name} has no published rewrites; {remedy}", f" on {name}"
-            )
+            if attack.plugin.replays != STORED:
+                remedy = "use dataset=standard, or one of its sources that has them"
+            reason = f"{name} has no published rewrites of this attack; {remedy}"
+            skip("attack", attack.name, reason, f" on {name}")
     for name, dataset in (job.train_datasets or job.datasets).items():
-        if not all(applies(attack, dataset) for attack in job.train_attacks):
+        if not all(Rewriting(attack, name, dataset).rows for attack in job.train_attacks):
             raise UserError(f"train_attack: {name} has no published rewrites")
         protocol = job.settings.train_protocol
         if "matched" in ([protocol] if protocol else job.settings.protocol):

@@ -1,7 +1,7 @@
 """Does a job's work: attacks first, then quality, then detectors, a family of models at a time."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -39,21 +39,36 @@ def run(job: Job, progress: Progress) -> Outcome:
             download(method, job.rt)
     for failure in outcome.failures:
         log.warning("%s: %s; the other cells go on", failure.what, failure.message)
-    texts, save_texts = _texts(tested := trials(job, outcome, progress)), cache(store.save_texts)
+    tested, save_texts = trials(job, outcome, progress), cache(store.save_texts)
     if job.suite:
         store.save_suite(job.suite.hash, job.suite.dump())
+
+    def save(trial: Trial, cell: Cell) -> None:
+        summary = summaries.completed(job, cell, save_texts(trial))
+        outcome.cells.append(store.save(summary, cell.table))
+
+    score(job, tested, save, outcome, progress)
+    order = [detector.name for detector in job.detectors]
+    outcome.cells.sort(key=lambda cell: order.index(cell.name("detector")))
+    return outcome
+
+
+def score(
+    job: Job,
+    tested: Trials,
+    take: Callable[[Trial, Cell], object],
+    outcome: Outcome,
+    progress: Progress,
+) -> None:
+    """Give `take` each detector's cell on each trial, as soon as it is ready."""
+    texts = _texts(tested)
     for family in families(job.detectors, job.rt):
         sweep(family, texts, job.rt, outcome, progress)
         for detector in [d for d in family if not outcome.failed(f"detector {d.name}")]:
             for trial, work in _work(job, tested, detector, outcome, progress):
                 with outcome.guard(f"detector {detector.name}"):
-                    cell = _cell(job, trial, tested[trial], detector, work, progress)
-                    summary = summaries.completed(job, cell, save_texts(trial))
-                    outcome.cells.append(store.save(summary, cell.table))
+                    take(trial, _cell(job, trial, tested[trial], detector, work, progress))
     job.rt.release()
-    order = [detector.name for detector in job.detectors]
-    outcome.cells.sort(key=lambda cell: order.index(cell.name("detector")))
-    return outcome
 
 
 @crashes.traced()
@@ -152,7 +167,7 @@ def _cell(
     todo: list[Scoring],
     progress: Progress,
 ) -> Cell:
-    scored = [Scored(None)] * (len(trial.shown.human) + 2 * len(trial.shown.machine))
+    scored = [Scored(None) for _ in trial.documents()]
     for work in todo:
         scores = score_texts(detector, work.texts, job.rt, progress, work.fold, work.label)
         for place, score in zip(work.places, scores, strict=True):

@@ -19,7 +19,7 @@ from ..data.dataset import Dataset, per_dataset
 from ..data.surface import shortcuts
 from ..metrics.measures import codes
 from ..metrics.rates import proportion
-from ..plugins import Queries, learns, provides
+from ..plugins import Queries, Replays, learns, provides
 from ..results.cell import Cell
 from ..results.summary import (
     DatasetSummary,
@@ -40,7 +40,7 @@ _PACKAGES = ("detectbench", "torch", "transformers", "numpy", "scikit-learn")
 # The settings that shape every cell, beside those of its own dataset, attack and detector.
 _SHAPING = {"experiment", "models", "quality", "limit", "seed", "dtype", "max_tokens", "folds"}
 _SHAPING |= {"train_dataset", "train_attack", "train_protocol", "fpr", "suite_attacks", "endpoint"}
-_SHAPING |= {"allow_pickle"}
+_SHAPING |= {"allow_pickle", "attack_limit"}
 
 
 def of_method(method: Method, rt: Runtime) -> MethodSummary:
@@ -109,22 +109,29 @@ def _script(dataset: Dataset) -> str:
 
 
 def of_trial(job: Job, trial: Trial, attack: Method, seconds: float | None) -> TrialSummary:
-    source, shown = trial.source, trial.shown
-    documents = len({row.document for row in (*shown.human, *shown.machine)})
+    source, whole, shown = trial.source, trial.whole, trial.shown
+    documents = len({row.document for row in (*whole.human, *whole.machine)})
     settings = {"documents": documents, "texts": dataset_fingerprint(source), **source.origin}
     counts = len(shown.human), len(shown.machine)
     changed = not all(quality.unchanged for quality in trial.quality)
+    described, uncovered = of_method(attack, job.rt), len(whole.machine) - len(shown.machine)
+    if uncovered and not provides(attack.plugin, Replays):
+        limit = {"attack_limit": job.settings.attack_limit}
+        described = replace(described, settings=described.settings | limit)
     return TrialSummary(
         dataset=DatasetSummary(
             trial.name,
             settings,
             *counts,
             source.public,
-            shortcuts(shown),
-            _notes(shown),
+            shortcuts(whole),
+            _notes(whole),
             _script(source),
+            len(shown.apart),
+            uncovered,
+            trial.tags,
         ),
-        attack=of_method(attack, job.rt),
+        attack=described,
         quality=_quality(trial, seconds),
         protocol=trial.protocol,
         run=flat(job.rt.identity.describe(job.gate), "quality") if changed else {},
@@ -133,7 +140,7 @@ def of_trial(job: Job, trial: Trial, attack: Method, seconds: float | None) -> T
 
 def _quality(trial: Trial, seconds: float | None) -> QualitySummary:
     quality = trial.quality
-    documents = codes(trial.columns["document"][len(trial.shown.human) :])[1]
+    documents = codes(trial.columns["document"].slice(len(trial.shown.human), len(quality)))[1]
 
     def rate(flags: Sequence[bool]) -> Rate:
         return Rate(*proportion(np.array(flags, dtype=bool), documents))

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from itertools import combinations
 
+import pyarrow.compute as pc
+
 from ..errors import UserError
 from ..metrics.intervals import LEVEL, Difference, beats, difference, estimate, holm
-from ..metrics.measures import percent
+from ..metrics.measures import CellScores, percent
 from ..results.cell import Cell
 from .labels import Labelled, label
 from .render import Table
@@ -30,6 +32,19 @@ def best(cells: Sequence[Cell], fpr: float, kind: str) -> list[bool]:
     return [not beaten for beaten in beats(estimates)[top]]
 
 
+def _on_shared(*cells: Cell) -> list[CellScores]:
+    """Their samples, with only the machine texts that all cover. There may be none."""
+    if not any(cell.summary.dataset.n_uncovered for cell in cells):
+        return [cell.samples for cell in cells]
+    first, second = (cell.machine_scores()["id"] for cell in cells)
+    if not (ids := first.filter(pc.is_in(first, second))):
+        return []
+    kept = (pc.field("label") == "human") | (
+        (pc.field("label") == "machine") & pc.field("id").isin(ids)
+    )
+    return [CellScores.of(cell.scores().filter(kept)) for cell in cells]
+
+
 def compare(
     cells: Sequence[Cell], group: str, names: Sequence[str], fpr: float, gated: bool
 ) -> list[Comparison]:
@@ -43,12 +58,13 @@ def compare(
     for item in chosen:
         alike[item.dataset, item.attack if group == "detector" else item.detector].append(item)
     pairs = [pair for items in alike.values() for pair in combinations(items, 2)]
-    if not pairs:
+    shared = [(pair, both) for pair in pairs if (both := _on_shared(*(i.cell for i in pair)))]
+    if not (pairs := [pair for pair, _ in shared]):
         raise UserError(f"the results have no two {group}s on the same texts to compare")
-    estimates = {
-        i.cell: estimate(i.cell.samples.gated if gated else i.cell.samples.raw, fpr) for i in chosen
-    }
-    differences = [difference(estimates[a.cell], estimates[b.cell]) for a, b in pairs]
+    differences = [
+        difference(*(estimate(s.gated if gated else s.raw, fpr) for s in both))
+        for _, both in shared
+    ]
     adjusted = holm([d.p for d in differences])
     return [
         Comparison(*pair, d, p) for pair, d, p in zip(pairs, differences, adjusted, strict=True)
@@ -81,6 +97,10 @@ def comparison_table(
         notes.append(
             "Under protocol=matched each attack sets its own lengths, so these differ too."
         )
+    if group == "attack" and any(
+        i.cell.summary.dataset.n_uncovered for c in comparisons for i in (c.first, c.second)
+    ):
+        notes.append("Two attacks are compared on the documents that both cover, if there are any.")
     return Table(
         title, ["Dataset", other.title(), "A", "B", "A - B", "p", "Differs"], rows, 4, notes
     )

@@ -48,7 +48,7 @@ def _examples(
     items: Sequence[Labelled], ids: Sequence[str], count: int, fpr: float
 ) -> list[dict[str, Any]]:
     first = items[0].cell
-    tables = [item.cell.scores().slice(first.summary.dataset.n_human) for item in items]
+    tables = [item.cell.machine_scores() for item in items]
     cuts = [threshold(item.cell.samples.raw.human, fpr) for item in items]
     names = tables[0]["id"].to_pylist()
     originals, rewrites = first.texts("original"), first.texts("attacked")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..metrics.measures import percent
 from ..metrics.rates import humans_needed, threshold
+from ..quality.gate import NOT_JUDGED
 from ..results.cell import Cell
 from ..results.summary import MethodSummary
 from .labels import Labelled, label
@@ -60,7 +61,7 @@ def _ties(item: Labelled) -> Iterator[str]:
 
 def _dataset(name: str, items: Sequence[Labelled]) -> Iterator[str]:
     data = items[0].cell.summary.dataset
-    yield f"{name} has {data.n_human} human and {data.n_machine} machine texts."
+    yield f"{name} has {data.n_human} human and {data.n_machine + data.n_uncovered} machine texts."
     yield from (f"{name}: {note}" for item in items for note in item.cell.summary.dataset.notes)
     if data.script and any(item.cell.summary.detector.models for item in items):
         yield (
@@ -82,7 +83,7 @@ def _dataset(name: str, items: Sequence[Labelled]) -> Iterator[str]:
                 dict.fromkeys(f"{100 * x:.2f}%" for x in (min(achieved), max(achieved)))
             )
             yield f"{name}: the FPR achieved for a target of {at}% is {span}."
-        for item in items:
+        for item in (item for item in items if not item.cell.summary.dataset.n_uncovered):
             yield from _domains(name, item.cell, fpr)
     if shortcuts := max((item.cell.summary.dataset.shortcuts for item in items), key=len):
         top = shortcuts[0]
@@ -100,6 +101,11 @@ def _cell(item: Labelled) -> Iterator[str]:
     where = f"{item.detector} on {item.dataset} under {item.attack}"
     if invalid := summary.quality.invalid:
         yield f"Invalid rewrites of {item.attack} on {item.dataset}: {_counts(invalid)}."
+    if NOT_JUDGED in invalid:
+        yield (
+            "The gate's models do not know the language of some texts, so their rewrites were not "
+            "judged and earn nothing in the gated TPR. quality=multilingual knows more languages."
+        )
     if unscorable := summary.unscorable:
         yield (
             f"{where} could not score some texts: {_counts(unscorable)}. The machine ones count as "

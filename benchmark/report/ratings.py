@@ -50,6 +50,7 @@ def _trials(cells: Sequence[Cell]) -> list[Cell]:
 def _items(cells: Sequence[Cell], count: int | None = None) -> Iterator[tuple[Group, _Item]]:
     for cell in _trials(cells):
         documents, humans = (cell.scores()["document"].to_pylist(), cell.summary.dataset.n_human)
+        documents = documents[: humans + cell.summary.dataset.n_machine]
         chosen = set(sorted(set(documents), key=text_key)[:count])
         for document, text in zip(documents[:humans], cell.texts("human"), strict=True):
             if document in chosen:

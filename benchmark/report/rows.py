@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..metrics.measures import percent
+from ..metrics.measures import APART, percent
 from ..results.cell import Cell
 from ..storage.hashes import digest
 from .labels import label
@@ -21,6 +21,11 @@ def fprs(cells: Sequence[Cell]) -> list[float]:
 def figures(cell: Cell) -> Row:
     """Its metrics that are single values, and the shares of its rewrites that pass the gate."""
     single = {name: value for name, value in cell.metrics.items() if not isinstance(value, dict)}
+    for name in (name for name in cell.metrics if name.startswith(APART)):
+        for group, row in cell.metrics[name].items():
+            column = name.replace(APART, f"fpr_{group}")
+            single |= {column + end: row[f"fpr{end}"] for end in ("", "_low", "_high")}
+    single |= {f"floor_{name}": value for name, value in cell.summary.floor.items()}
     quality = cell.summary.quality
     return single | {"meaning_kept": quality.similar.value, "valid": quality.valid.value}
 
@@ -48,25 +53,35 @@ def cell_rows(cells: Sequence[Cell]) -> Iterator[Row]:
         }
 
 
+def _tags(cells: Sequence[Cell]) -> Row:
+    """The columns that describe a text, all empty. Every row has those of every cell."""
+    tags = dict.fromkeys(tag for cell in cells for tag in cell.summary.dataset.tags)
+    return {"domain": None, **tags} if tags else {}
+
+
 def score_rows(cells: Sequence[Cell]) -> Iterator[Row]:
+    more = _tags(cells)
     for cell in cells:
         names = {group: cell.name(group) for group in _GROUPS}
-        for batch in cell.scores().select(["id", "label", "score", "reason"]).to_batches(10_000):
+        head = dict.fromkeys(("id", "label", "score", "reason")) | {"cell_id": cell.id} | more
+        table = cell.scores()
+        own = [name for name in head if name in table.column_names]
+        for batch in table.select(own).to_batches(10_000):
             for row in batch.to_pylist():
                 score = math.nan if row["score"] is None else row["score"]
-                yield {**names, **row, "score": score, "cell_id": cell.id}
+                yield {**names, **head, **row, "score": score}
 
 
 def text_rows(cells: Sequence[Cell]) -> Iterator[Row]:
     """Each attack's rewrites once, as they were judged, however many detectors scored them."""
-    seen = set()
+    seen, more = set(), _tags(cells)
     for cell in cells:
         summary = cell.summary
         attack = summary.attack.name, summary.attack.settings
         key = digest([summary.dataset.settings, attack, summary.run, summary.texts["rewrite"]])
         if key not in seen:
             seen.add(key)
-            rows = cell.scores().slice(summary.dataset.n_human).to_pylist()
+            rows = cell.machine_scores().to_pylist()
             for row, text in zip(rows, cell.texts("rewrite"), strict=True):
                 yield {
                     "dataset": cell.name("dataset"),
@@ -80,4 +95,5 @@ def text_rows(cells: Sequence[Cell]) -> Iterator[Row]:
                         for name in ("invalid", "length_ratio", "perplexity", "tries", "cut_off")
                     },
                     "cell_id": cell.id,
+                    **{name: row.get(name) for name in more},
                 }

@@ -1,5 +1,6 @@
 """The report's tables. The main one is laid out like Table 1 of the CoPA paper."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
@@ -15,6 +16,11 @@ from .rows import fprs
 
 Grid = dict[tuple[str, str], dict[str, Cell]]
 _MOST_COLUMNS = 8  # With more detectors than the paper has, a table is turned on its side.
+_FLOOR = "Floor is what word length and punctuation alone catch. A detector has to beat it."
+
+
+def _floor(summary: Summary, name: str) -> str:
+    return f"{100 * summary.floor[name]:.2f}" if name in summary.floor else "-"
 
 
 def _rate(value: float, low: float, high: float) -> tuple[str, str]:
@@ -67,6 +73,7 @@ def _wide(
     """A row per dataset and attack, and a column per detector. `kind` is the sample to bold by."""
     detectors = list(dict.fromkeys(d for row in grid.values() for d in row))
     rows: list[list[str | Best]] = []
+    floors = any(name in _first(row).floor for row in grid.values())
     for (dataset, attack), row in grid.items():
         if cells := {d: cell for d, cell in row.items() if _has(cell, name)}:
             values, mean = _values(cells, name, fpr, kind)
@@ -75,6 +82,7 @@ def _wide(
             kept = "-" if quality.unchanged == 1 else f"{100 * share:.2f}"
             mean = mean if len(cells) == len(detectors) else "-"
             rows.append([dataset, attack, kept, *(values.get(d, "-") for d in detectors), mean])
+            rows[-1] += [_floor(_first(row), name)] * floors
     shown = [cell for row in grid.values() for cell in row.values()]
     applies = {
         "Marked: the best detector, and those that cannot be told from it.": any(
@@ -84,13 +92,62 @@ def _wide(
         "Controls are left out of the best and the average.": any(
             cell.summary.detector.control for cell in shown
         ),
+        _FLOOR: floors,
     }
     notes = [note for note, holds in applies.items() if holds]
     header = ["Dataset", "Attack", "Valid" if kind == "gated" else "Sim", *detectors, "Avg."]
+    header += ["Floor"] * floors
     if len(detectors) > max(_MOST_COLUMNS, len(rows)):
         first, *rest = zip(header, *rows, strict=True)
         return Table(title, [*map(str, first)], rest, 1, notes)
     return Table(title, header, rows, 2, notes)
+
+
+def _partial(cells: Sequence[Cell]) -> bool:
+    """Whether some attack covers only some of the machine texts."""
+    return any(cell.summary.dataset.n_uncovered for cell in cells)
+
+
+def _drop_table(cells: Sequence[Cell], fpr: float) -> Table:
+    at, rows = f"at_{percent(fpr)}", []
+    floors = any(cell.summary.floor for cell in cells)
+    for item in label(cells):
+        metrics, summary = item.cell.metrics, item.cell.summary
+        if f"drop_{at}" in metrics and not metrics[f"unresolved_{at}"]:
+            clean, gated = ("".join(_metric(metrics, f"tpr_{n}_{at}")) for n in ("clean", "gated"))
+            figures = (100 * metrics[f"drop_{at}{end}"] for end in ("", "_low", "_high"))
+            drop = "{:.1f} [{:.0f}, {:.0f}]".format(*figures)
+            after = [f"{100 * summary.quality.valid.value:.1f}", gated, drop]
+            rows.append([item.dataset, item.attack, item.detector, str(summary.dataset.n_machine)])
+            rows[-1] += [clean, *(["-"] * 3 if item.baseline else after)]
+            rows[-1] += [_floor(summary, f"tpr_gated_{at}")] * floors
+    header = ["Texts", "Unattacked", "Valid", "Attacked", "Drop", *["Floor"] * floors]
+    notes = [
+        "Each attack covers its own documents, so compare it with Unattacked in its row, and not "
+        "with another row.",
+        "An invalid rewrite earns nothing. All the human texts set the one threshold.",
+        *[_FLOOR] * floors,
+    ]
+    title = f"TPR before and after each attack at {percent(fpr)}% FPR, in %, with 95% intervals"
+    return _long(title, header, rows, notes)
+
+
+def _apart_table(cells: Sequence[Cell], fpr: float) -> Table:
+    at = f"at_{percent(fpr)}"
+    rows: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    sizes: dict[tuple[str, str], int] = defaultdict(int)
+    items = [i for i in label(cells) if not i.cell.metrics.get(f"unresolved_{at}", True)]
+    detectors = list(dict.fromkeys(i.detector for i in items if f"apart_{at}" in i.cell.metrics))
+    for item in items:
+        for group, figures in item.cell.metrics.get(f"apart_{at}", {}).items():
+            rows[key := (item.dataset, group)][item.detector] = "".join(_metric(figures, "fpr"))
+            sizes[key] = max(sizes[key], figures["n"])
+    title = (
+        f"Other texts by people that are flagged at {percent(fpr)}% FPR, in %, with 95% intervals"
+    )
+    body = [[*k, str(sizes[k]), *(row.get(d, "-") for d in detectors)] for k, row in rows.items()]
+    note = "These texts have no part in the threshold."
+    return Table(title, ["Dataset", "Group", "Texts", *detectors], body, 2, [note])
 
 
 def _rate_tables(grid: Grid, cells: Sequence[Cell], fpr: float) -> Iterator[Table]:
@@ -111,7 +168,8 @@ def _rate_tables(grid: Grid, cells: Sequence[Cell], fpr: float) -> Iterator[Tabl
     if cut:
         title = f"Baseline TPR of the originals, cut as for each attack, {suffix}"
         yield _wide(title, cut, f"tpr_clean_{at}", fpr)
-    if any(f"tpr_by_domain_{at}" in metrics for metrics in measured):
+    # Attacks that cover different domains have no pooled figure in common.
+    if any(f"tpr_by_domain_{at}" in metrics for metrics in measured) and not _partial(cells):
         yield _wide(f"TPR with a threshold per domain {suffix}", grid, f"tpr_by_domain_{at}", fpr)
 
 
@@ -157,7 +215,9 @@ def _quality(grid: Grid) -> Table:
 
 def tables(cells: Sequence[Cell]) -> list[Table]:
     grid = _grid(label(cells))
-    shown = [table for fpr in fprs(cells) for table in _rate_tables(grid, cells, fpr)]
+    shown = [_drop_table(cells, fpr) for fpr in fprs(cells)[:1] if _partial(cells)]
+    for fpr in fprs(cells):
+        shown += [*_rate_tables(grid, cells, fpr), _apart_table(cells, fpr)]
     shown += [_wide("AUROC, in %, with 95% intervals", grid, "auroc"), _quality(grid)]
     return [table for table in shown if table.rows]
 

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from ..data.dataset import Dataset, per_dataset
 from ..errors import UserError, first_line
-from ..metrics.measures import CellScores, measure
+from ..metrics.measures import APART, CellScores, measure
 from ..plugins.calls import Scored
 from ..storage.hashes import fingerprint
 from .summary import MethodSummary, Summary, TrialSummary
@@ -69,8 +69,9 @@ class Cell:
     ) -> Cell:
         """From the scores of `trial.documents()`, whoever computed them."""
         h, m = len(trial.shown.human), len(trial.shown.machine)
-        human, original, attacked = scored[:h], scored[h : h + m], scored[h + m :]
-        shown = [*human, *attacked]
+        human, original, attacked = scored[:h], scored[h : h + m], scored[h + m : h + 2 * m]
+        shown = [*human, *scored[h + m :]]
+        originals = [None] * h + [s.score for s in original] + [None] * len(trial.shown.apart)
         if not any(s.reason is None for s in human):
             which = "human " * any(s.reason is None for s in attacked)
             raise UserError(f"it scored no {which}text of {trial.name}: {shown[0].reason}")
@@ -90,8 +91,8 @@ class Cell:
             "score": pa.array([s.score for s in shown], pa.float64()),
             "reason": pa.array([s.reason for s in shown], pa.string()),
             "cut": pa.array([s.truncated for s in shown], pa.bool_()),
-            "repeat": pa.array([*repeats(trial.shown), *[False] * m], pa.bool_()),
-            "original_score": pa.array([None] * h + [s.score for s in original], pa.float64()),
+            "repeat": pa.array([*repeats(trial.shown), *[False] * (len(shown) - h)], pa.bool_()),
+            "original_score": pa.array(originals, pa.float64()),
         }
         place = {name: trial.columns[name] for name in ("id", "document", "domain", "label")}
         return cls(summary, table=pa.table(place | own | trial.columns))
@@ -113,13 +114,17 @@ class Cell:
         return self.summary.metrics or measure(self.samples, self.summary.fprs)
 
     def scores(self) -> Any:
-        """A pyarrow table with a row per text: the human ones, then the machine ones."""
+        """A pyarrow table with a row per text: the human ones, the machine ones, those apart."""
         if self.table is not None:
             return self.table
         table, data = _read(self.folder / "cells", name := self.summary.scores)
         if not name.endswith(f"-{checksum(data)}.parquet"):
             raise _damaged(self.folder / "cells" / name, "it is damaged")
         return table
+
+    def machine_scores(self) -> Any:
+        """The rows of `scores` that stand beside `texts("original")` and `texts("attacked")`."""
+        return self.scores().slice(self.summary.dataset.n_human, self.summary.dataset.n_machine)
 
     @cached_property
     def samples(self) -> CellScores:
@@ -133,9 +138,11 @@ class Cell:
         return bool(names) and all((self.folder / "texts" / name).is_file() for name in names)
 
     def texts(self, kind: str) -> list[str]:
-        """The `human`, `original` or `attacked` texts as scored, or each `rewrite` as judged."""
+        """The `human`, `original`, `attacked` or `apart` texts as scored, or each `rewrite`."""
         if self.suite_texts:
             return self.suite_texts(kind)
+        if kind == APART and not self.summary.dataset.n_apart:
+            return []
         name = self.summary.texts[kind]
         try:
             texts: list[str] = _read(self.folder / "texts", name)[0]["text"].to_pylist()

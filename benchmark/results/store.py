@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import UserError, first_line
+from ..metrics.measures import APART
 from ..storage import migrate
 from ..storage.files import write_atomic
 from ..storage.hashes import fingerprint
@@ -68,12 +69,13 @@ class Store:
 
     def save_texts(self, trial: Trial) -> dict[str, str]:
         """Store what all of a trial's cells share, and return the files' names."""
+        apart = trial.shown.apart
         return {
             "human": self._save_list([row.text for row in trial.shown.human]),
             "original": self._save_list([row.text for row in trial.shown.machine]),
             "attacked": self._save_list(trial.attacked),
             "rewrite": self._save_list([rewrite.text for rewrite in trial.rewrites]),
-        }
+        } | ({APART: self._save_list([row.text for row in apart])} if apart else {})
 
     def _save_list(self, texts: Sequence[str]) -> str:
         path = self.folder / "texts" / f"{fingerprint(texts)}.parquet"
@@ -120,10 +122,8 @@ class Store:
         """Of two files that hold one cell, the later counts."""
         paths = sorted((self.folder / "cells").glob("*.json"), key=lambda p: p.stat().st_mtime_ns)
         stored = sorted(map(_read, paths), key=lambda pair: pair[0].created)
-        new = [summary for summary, format in stored if format == FORMAT]
-        kept = (
-            s for s, format in stored if format == FORMAT or not any(_replaces(n, s) for n in new)
-        )
+        new = [summary for summary, format in stored if format > 1]
+        kept = (s for s, format in stored if format > 1 or not any(_replaces(n, s) for n in new))
         latest = {summary.id: summary for summary in kept}
         if not latest:
             raise UserError(f"{self.folder} holds no results; name the results_dir of a run")

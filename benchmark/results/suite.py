@@ -4,40 +4,40 @@ The file names each text by a hash, which is also its id in submissions. So a su
 checked and ranked without the texts, and texts that can be had again need not be stored.
 """
 
-import copy
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.resources import files
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..config.build import build
-from ..config.compose import Config, defaults, options
+from ..config.compose import Config
 from ..data.dataset import Dataset, Row
 from ..errors import UserError, first_line
 from ..plugins import Rewrite
 from ..quality.gate import Quality
 from ..runtime import Runtime
-from ..storage import migrate
+from ..storage.cache import CacheTable
 from ..storage.hashes import digest, text_key
-from ..storage.privacy import without_paths
-from .summary import FORMAT, SuiteSummary, TrialSummary, parse, plain
+from .rebuilding import patched, rebuilt
+from .summary import FORMAT, SuiteSummary, TrialSummary, parse
 from .trial import Trial
 
 SUFFIX = ".suite.json"
 # Hydra would read a folder named suite/ as a group.
 BUILT_IN = Path(str(files("detectbench.conf").joinpath("suites")))
-# The order of the columns in the file's rows. The first two kinds start with a text's hash.
-_ROW = "id", "document", "domain"
-_REWRITE = "tries", "queries", "cut_off"
-_QUALITY = (
+# The order of the columns in the file's rows. The first two kinds start with a text's hash, and
+# the first may end with the key of its tags.
+ROW = "id", "document", "domain"
+REWRITE = "tries", "queries", "cut_off"
+QUALITY = (
     *("similarity", "similar", "length_ratio", "unchanged", "perplexity", "original_perplexity"),
     *("fluency", "consistency", "invalid"),
 )
+_SCORED = "human", "machine", "apart"
 type Trials = dict[Trial, TrialSummary]
 
 
@@ -57,11 +57,13 @@ class Suite:
 
     @cached_property
     def hash(self) -> str:
-        # The time that an attack took is shown, but is no part of what the suite is.
-        trials = copy.deepcopy(self.data["trials"])
-        for trial in trials:
-            del trial["summary"]["quality"]["seconds_per_text"]
-        return digest([trials, self.data["lists"]])[:16]
+        def timeless(trial: dict[str, Any]) -> dict[str, Any]:
+            """The time that an attack took is shown, but is no part of what the suite is."""
+            quality = dict(trial["summary"]["quality"])
+            del quality["seconds_per_text"]
+            return trial | {"summary": trial["summary"] | {"quality": quality}}
+
+        return digest([[*map(timeless, self.data["trials"])], self.data["lists"]])[:16]
 
     @cached_property
     def summaries(self) -> list[TrialSummary]:
@@ -81,13 +83,21 @@ class Suite:
     def dump(self) -> bytes:
         return json.dumps({**self.data, "hash": self.hash}, separators=(",", ":")).encode() + b"\n"
 
-    def ids(self, attacks: Sequence[str] = ()) -> set[str]:
+    def ids(self, attacks: Sequence[str] = (), lists: Sequence[str] = _SCORED) -> set[str]:
         """The texts that a detector must score for these attacks, or for all."""
         keys: set[str] = set()
         for frozen in (self.data["trials"][i] for i in self._positions(attacks)):
-            lists = (self.data["lists"][frozen[label]] for label in ("human", "machine"))
-            keys.update(row[0] for row in chain(*lists, frozen["rewrites"]))
+            rows = (self.data["lists"][frozen[label]] for label in lists if label in frozen)
+            keys.update(row[0] for row in chain(*rows, frozen["rewrites"]))
         return keys
+
+    def is_part_of(self, other: Suite) -> bool:
+        """Whether the other has all of its texts and more, so that an entry there counts here."""
+        return self._all_ids < other._all_ids
+
+    @cached_property
+    def _all_ids(self) -> set[str]:
+        return self.ids()
 
     def _positions(self, attacks: Sequence[str]) -> list[int]:
         names = [summary.attack.name for summary in self.summaries]
@@ -107,112 +117,68 @@ class Suite:
     def trials(self, text: Callable[[str], str], attacks: Sequence[str] = ()) -> Trials:
         """The trials of these attacks, or all. `text` gives the text that an id stands for."""
         lists, trials = self.data["lists"], {}
-        for position in self._positions(attacks):
-            frozen, summary = self.data["trials"][position], self.summaries[position]
-            human, machine = (
-                [Row(text=text(key), **_named(_ROW, row)) for key, *row in lists[frozen[label]]]
-                for label in ("human", "machine")
-            )
-            rewrites = [
-                Rewrite(text(key), **_named(_REWRITE, row)) for key, *row in frozen["rewrites"]
+        tags = cache(lambda key=None: frozendict(lists[key] if key else ()))
+
+        @cache
+        def rows(key: str | None) -> list[Row]:
+            return [
+                Row(name, text(of), document, domain, tags=tags(*more))
+                for of, name, document, domain, *more in (lists[key] if key else ())
             ]
-            quality = [Quality(**_named(_QUALITY, row)) for row in frozen["quality"]]
+
+        @cache
+        def dataset(human: str, machine: str, apart: str | None) -> Dataset:
+            return Dataset(rows(human), rows(machine), apart=rows(apart))
+
+        every = self.data["trials"]
+        aparts = {
+            (each["human"], each["machine"]): each["apart"] for each in every if "apart" in each
+        }
+        for position in self._positions(attacks):
+            frozen, summary = every[position], self.summaries[position]
+            shown = dataset(frozen["human"], frozen["machine"], frozen.get("apart"))
+            classes = frozen["human"], frozen.get("whole", frozen["machine"])
+            whole = dataset(*classes, aparts.get(classes))
+            rewrites = [
+                Rewrite(text(key), **_named(REWRITE, row)) for key, *row in frozen["rewrites"]
+            ]
+            quality = [Quality(**_named(QUALITY, row)) for row in frozen["quality"]]
             names = summary.dataset.name, summary.attack.name, summary.protocol
-            shown, attacked = Dataset(human, machine), [rewrite.text for rewrite in rewrites]
-            dataset = replace(
-                summary.dataset, settings=summary.dataset.settings | {"suite": self.hash}
-            )
-            trial = Trial(*names, shown, rewrites, quality, shown, attacked)
-            trials[trial] = replace(summary, dataset=dataset, suite=self.summary)
+            attacked = [rewrite.text for rewrite in rewrites]
+            trial = Trial(*names, whole, whole, shown, rewrites, quality, attacked)
+            settings = summary.dataset.settings | {"suite": self.hash}
+            described = replace(summary.dataset, settings=settings)
+            trials[trial] = replace(summary, dataset=described, suite=self.summary)
         return trials
 
     def texts(self, config: Config, data_dir: Path, rt: Runtime) -> dict[str, str]:
-        """Every text by its id: the stored ones, and those that are built again."""
+        """Every text by its id: the stored ones, and those that are built again, once."""
         texts = {text_id(text): text for text in self.data["texts"]}
-        if wanted := self.ids() - texts.keys():
-            again = _rebuilt(self.data["rebuilt"], config, data_dir, rt)
-            texts |= {key: text for text in again if (key := text_id(text)) in wanted}
-        if lost := wanted - texts.keys():
-            raise UserError(
-                f"{len(lost)} texts of suite {self.name} do not come out as they were frozen; "
-                "use the release of detectbench that froze it"
-            )
-        return texts
+        wanted = sorted(self.ids(lists=(*_SCORED, "whole")) - texts.keys())
+
+        def build(missing: list[str]) -> Iterator[dict[str, list[str]]]:
+            again = {text_id(t): t for t in rebuilt(self.data["rebuilt"], config, data_dir, rt)}
+            edited = [patched(again.get(key, ""), new) for key, new in self.data.get("patches", ())]
+            again |= {text_id(text): text for text in edited}
+            if lost := set(missing) - again.keys():
+                raise UserError(
+                    f"{len(lost)} texts of suite {self.name} do not come out as they were frozen; "
+                    "use the release of detectbench that froze it"
+                )
+            yield {key: [again[key]] for key in missing}
+
+        with rt.cache.used_by(self.name):
+            table = rt.cache.table(["texts", self.hash], {"suite": self.name}, own=True)
+        table = CacheTable(None) if table.dry and table.missing(wanted) else table
+        return texts | {
+            key: row[0] for key, row in zip(wanted, table.fill(wanted, build), strict=True)
+        }
 
 
 def _named(names: Sequence[str], row: Sequence[Any]) -> dict[str, Any]:
     """JSON has no NaN, so a figure that was not measured is stored as null."""
     pairs = zip(names, row, strict=True)
     return {n: math.nan if value is None and n != "invalid" else value for n, value in pairs}
-
-
-def _row(record: object, names: Sequence[str]) -> list[Any]:
-    values = (getattr(record, name) for name in names)
-    return [
-        (None if math.isnan(v) else float(f"{v:.4g}")) if isinstance(v, float) else v
-        for v in values
-    ]
-
-
-def _fixed(group: str, names: Iterable[str]) -> list[str]:
-    """Those options whose YAML says that they give the same texts anywhere, and need no model."""
-    return [name for name in names if defaults(group, name).get("about", {}).get("fixed")]
-
-
-def _rebuilt(
-    recipe: Mapping[str, Any], config: Config, data_dir: Path, rt: Runtime
-) -> Iterator[str]:
-    """The texts of built-in datasets, and their edits. A recipe holds names, and never settings."""
-    bare: Config = config | {"dataset": {}, "attack": {}}
-    seeded = Runtime("cpu", seed=int(recipe["seed"]))
-    named = {
-        name: build(bare, "attack", name).plugin for name in _fixed("attack", recipe["attacks"])
-    }
-    # A text is known by its hash, so an edit's former defaults can be tried beside today's.
-    former = (replace(named[name], **old) for name, old in migrate.FORMER.items() if name in named)
-    edits = [*named.values(), *former]
-    for name in _fixed("dataset", recipe["datasets"]):
-        dataset = build(bare, "dataset", name).plugin.load(data_dir, rt)
-        yield from (row.text for row in (*dataset.human, *dataset.machine))
-        yield from (text for row in dataset.machine for text in row.rewrites.values())
-        for edit in edits:
-            yield from edit.rewrite([row.text for row in dataset.machine], seeded)
-
-
-def freeze(
-    name: str, trials: Trials, config: Config, data_dir: Path, rt: Runtime, lean: bool
-) -> Suite:
-    """The trials, as detectors are shown them. `lean` leaves out the texts that can be rebuilt."""
-    lists: dict[str, Any] = {}
-
-    def listed(rows: Iterable[Row]) -> str:
-        columns = [[text_id(row.text), *_row(row, _ROW)] for row in rows]
-        lists[key := digest(columns)[:16]] = columns
-        return key
-
-    frozen = [
-        {
-            "summary": without_paths(plain(summary)),
-            "human": listed(trial.shown.human),
-            "machine": listed(trial.shown.machine),
-            "rewrites": [
-                [text_id(text), *_row(rewrite, _REWRITE)]
-                for rewrite, text in zip(trial.rewrites, trial.attacked, strict=True)
-            ],
-            "quality": [_row(quality, _QUALITY) for quality in trial.quality],
-        }
-        for trial, summary in trials.items()
-    ]
-    recipe: dict[str, Any] = {"seed": rt.seed, "datasets": [], "attacks": []}
-    if lean:
-        datasets = {trial.name for trial in trials} & set(config["dataset"])
-        attacks = {trial.attack for trial in trials} & set(options("attack"))
-        recipe["datasets"] = _fixed("dataset", sorted(datasets))
-        recipe["attacks"] = _fixed("attack", sorted(attacks))
-    stored = {text for trial in trials for _, text in trial.documents()}
-    stored.difference_update(_rebuilt(recipe, config, data_dir, rt))
-    data = {"format": FORMAT, "name": name, "rebuilt": recipe, "lists": lists, "trials": frozen}
-    return Suite(json.loads(json.dumps({**data, "texts": sorted(stored, key=text_id)})))
 
 
 def is_suite(data: bytes) -> bool:

@@ -9,7 +9,7 @@ from ..data.surface import Shortcut
 from ..storage import migrate
 from ..storage.hashes import digest
 
-FORMAT = 2  # Of results and of suites.
+FORMAT = 3  # Of results and of suites.
 
 
 class Rate(NamedTuple):
@@ -30,6 +30,9 @@ class DatasetSummary:
     shortcuts: list[Shortcut]
     notes: list[str] = field(default_factory=list)  # What a reader must know of its texts.
     script: str = ""  # That of most of its letters, unless it is Latin.
+    n_apart: int = 0  # Human texts that set no threshold. Only the attack `none` has them.
+    n_uncovered: int = 0  # Machine texts that the attack has no rewrite of, and so are left out.
+    tags: list[str] = field(default_factory=list)  # The further columns that its texts have.
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,7 @@ class TrialSummary:
     protocol: str
     run: dict[str, Any]  # The gate's settings and, in a cell, the seed and `max_tokens`.
     suite: SuiteSummary | None = None
+    floor: dict[str, float] = field(default_factory=dict)  # The metrics of `detector=shortcut`.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,7 +124,7 @@ class Summary(TrialSummary):
 
 def parse[T: TrialSummary](data: Any, kind: type[T], format: int) -> T:
     """Stored data as a record. It raises `ValueError` or `LookupError` if the data is none."""
-    return msgspec.convert(data if format == FORMAT else migrate.summary(data), kind)
+    return msgspec.convert(migrate.summary(data) if format == 1 else data, kind)
 
 
 def plain(summary: TrialSummary) -> dict[str, Any]:

@@ -1,15 +1,16 @@
 """The texts that a cell scores: one dataset, under one attack and one protocol."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
 from ..data.dataset import Dataset, Row, per_dataset
 from ..data.twins import match
+from ..metrics.measures import APART
 from ..plugins import STORED, Rewrite
 from ..quality.gate import Quality
 from ..storage.hashes import fingerprint
@@ -29,65 +30,82 @@ def dataset_fingerprint(dataset: Dataset) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """`source` is the dataset as it was read. `shown` and `attacked` are what detectors get.
+    """`source` is the dataset as it was read, and `whole` is the same under the protocol.
 
-    `rewrites`, `quality` and `attacked` have an item for each machine text of `shown`.
+    `shown` and `attacked` are what detectors get: every human text, and the machine texts that the
+    attack covers. `rewrites`, `quality` and `attacked` have an item for each of those.
     """
 
     name: str
     attack: str
     protocol: str
     source: Dataset
+    whole: Dataset
+    shown: Dataset
     rewrites: Sequence[Rewrite]
     quality: Sequence[Quality]
-    shown: Dataset
     attacked: Sequence[str]
 
     @classmethod
     def of(
         cls,
-        name: str,
-        attack: str,
-        protocol: str,
+        names: tuple[str, str, str],
         source: Dataset,
-        rewrites: Sequence[Rewrite],
-        quality: Sequence[Quality],
+        judged: Mapping[int, tuple[Rewrite, Quality]],
+        baseline: bool,
     ) -> Trial:
-        shown, texts = source, [rewrite.text for rewrite in rewrites]
-        if protocol == "matched":
+        """`judged` is by position among the machine texts. Only a baseline has the texts apart."""
+        whole, texts = source, {at: rewrite.text for at, (rewrite, _) in judged.items()}
+        rows = {at: source.machine[at] for at in judged}
+        if names[2] == "matched":
+            own = [[texts[at]] if at in judged else [] for at in range(len(source.machine))]
             # An invalid rewrite, such as an empty one, must not shorten the texts beside it.
-            valid = [[] if q.invalid else [t] for t, q in zip(texts, quality, strict=True)]
-            shown, cut = match(source, [[text] for text in texts], valid)
-            texts = [text for (text,) in cut]
-            documents = {row.document for row in shown.machine}
-            kept = [row.document in documents for row in source.machine]
-            rewrites, quality = [*compress(rewrites, kept)], [*compress(quality, kept)]
-        return cls(name, attack, protocol, source, rewrites, quality, shown, texts)
+            valid = [[] if not t or judged[at][1].invalid else t for at, t in enumerate(own)]
+            whole, cut = match(replace(source, apart=()), own, valid)
+            place = {row.document: at for at, row in rows.items()}
+            kept = [(place[r.document], r, t) for r, t in zip(whole.machine, cut, strict=True) if t]
+            rows, texts = {at: row for at, row, _ in kept}, {at: t[0] for at, _, t in kept}
+        shown = whole
+        if len(rows) < len(whole.machine) or (whole.apart and not baseline):
+            shown = replace(whole, machine=[*rows.values()], apart=())
+        rewrites, quality = [judged[at][0] for at in rows], [judged[at][1] for at in rows]
+        return cls(*names, source, whole, shown, rewrites, quality, [*texts.values()])
 
     def documents(self) -> Iterator[tuple[str, str]]:
-        """`(document, text)` for the human texts, then the originals, then the rewrites."""
+        """`(document, text)` for the human texts, the originals, the rewrites and those apart."""
         yield from ((row.document, row.text) for row in (*self.shown.human, *self.shown.machine))
         yield from zip((row.document for row in self.shown.machine), self.attacked, strict=True)
+        yield from ((row.document, row.text) for row in self.shown.apart)
 
     @cached_property
     def columns(self) -> dict[str, Any]:
-        """What all of its cells' tables share. The human rows come first, and have no quality."""
-        human, machine = self.shown.human, self.shown.machine
-        blank: list[Any] = [None] * len(human)
+        """What all of its cells' tables share. Only the machine rows have a quality."""
+        human, machine, apart = self.shown.human, self.shown.machine, self.shown.apart
+        rows = *human, *machine, *apart
 
         def column(items: Sequence[Any], name: str, kind: Any) -> Any:
-            return pa.array(blank + [getattr(item, name) for item in items], kind)
+            values = [getattr(item, name) for item in items]
+            return pa.array([None] * len(human) + values + [None] * len(apart), kind)
 
         measured = ("similarity", "length_ratio", "perplexity", "fluency", "consistency")
+        labels = ["human"] * len(human) + ["machine"] * len(machine) + [APART] * len(apart)
         return {
             **{
-                name: pa.array([getattr(row, name) for row in chain(human, machine)])
+                name: pa.array([getattr(row, name) for row in rows])
                 for name in ("id", "document", "domain")
             },
-            "label": pa.array(["human"] * len(human) + ["machine"] * len(machine)),
+            "label": pa.array(labels),
             "invalid": column(self.quality, "invalid", pa.string()),
             **{name: column(self.quality, name, pa.float64()) for name in measured},
             "unchanged": column(self.quality, "unchanged", pa.bool_()),
             "cut_off": column(self.rewrites, "cut_off", pa.bool_()),
             **{name: column(self.rewrites, name, pa.int64()) for name in ("tries", "queries")},
+            **{
+                tag: pa.array([row.tags.get(tag) for row in rows], pa.string()) for tag in self.tags
+            },
         }
+
+    @cached_property
+    def tags(self) -> list[str]:
+        rows = chain(self.whole.human, self.whole.machine, self.whole.apart)
+        return sorted({tag for row in rows for tag in row.tags})
