@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz.distance import OSA
+lazy from rapidfuzz.distance import OSA
+lazy from scipy.sparse import csr_array, hstack
 
 from ..errors import UserError
 from ..plugins import Model, versioned
@@ -19,6 +20,7 @@ from ..text import pieces, sentences
 _FEWEST, _MOST = 4, 60  # Words of a claim.
 _PASSAGE = 3  # The most sentences that one claim is looked for in.
 _GAIN = 0.03  # The likeness that one more sentence must add, to be worth reading.
+_AT_ONCE = 256  # Claims, so that a book needs no square table.
 _STEM = 5  # Letters.
 _OTHER_STOP = re.compile(r"(?<=[。।؟])(?=\s*\S)")  # Those that Punkt does not know.
 _NUMBER = re.compile(r"\d+")
@@ -51,26 +53,19 @@ def split(text: str) -> list[str]:
     return ["".join(words).strip() for words in claims]
 
 
-def _unit(rows: NDArray[Any]) -> NDArray[Any]:
-    unit: NDArray[Any] = rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9)
-    return unit
+def _vectors(claims: Sequence[str], embedded: Sequence[NDArray[Any]]) -> Any:
+    """A sparse row for each claim. The product of two is their likeness.
 
-
-def _likeness(claims: Sequence[str], embedded: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """For each two claims, the mean of two cosines: of their embeddings, and of their words.
-
-    A word weighs less the more claims have it, so that the topic alone makes none alike.
+    That is the mean of two cosines: of their embeddings, and of their words. A word weighs less
+    the more claims have it, so that the topic alone makes no two alike.
     """
-    places: dict[str, list[int]] = {}
-    for place, claim in enumerate(claims):
-        for stem in {re.sub(r"\W", "", word)[:_STEM] for word in pieces(claim.lower())}:
-            places.setdefault(stem, []).append(place)
-    words = np.zeros((len(claims), len(claims)))
-    for own in places.values():
-        words[np.ix_(own, own)] += np.log(1 + len(claims) / len(own)) ** 2
-    scale, meaning = np.sqrt(words.diagonal()), _unit(np.array(embedded))
-    both: NDArray[Any] = (words / scale / scale[:, None] + meaning @ meaning.T) / 2
-    return both
+    stems = [{re.sub(r"\W", "", word)[:_STEM] for word in pieces(c.lower())} for c in claims]
+    column = {stem: at for at, stem in enumerate(sorted(set().union(*stems)))}
+    rows, columns = np.array([(at, column[s]) for at, own in enumerate(stems) for s in own]).T
+    weights = np.log(1 + len(claims) / np.bincount(columns))[columns]
+    weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
+    meaning = embedded / np.linalg.norm(embedded, axis=1, keepdims=True).clip(1e-9)
+    return hstack([csr_array((weights, (rows, columns))), csr_array(meaning)], "csr") / 2**0.5
 
 
 def _lacking(kind: re.Pattern[str], text: str, other: str) -> int:
@@ -98,30 +93,32 @@ class _Match:
     facts: list[int]
 
 
-def _matches(
-    own: Sequence[str], other: Sequence[str], across: NDArray[Any], within: NDArray[Any]
-) -> list[_Match]:
+def _matches(own: Sequence[str], other: Sequence[str], mine: Any, theirs: Any) -> list[_Match]:
     """Each claim's nearest sentence in the other text, with the neighbours that bring it nearer."""
+    # The likeness of the other text's sentences to themselves, to the next ones, and so on.
+    bands = [(theirs[k:] * theirs[: max(len(other) - k, 0)]).sum(1) for k in range(_PASSAGE)]
 
-    def match(place: int) -> _Match:
+    def match(claim: str, across: NDArray[Any]) -> _Match:
         def likeness(span: slice) -> float:
-            return float(across[place, span].sum() / np.sqrt(within[span, span].sum()))
+            start, stop, _ = span.indices(len(other))
+            own, *rest = (band[start : max(stop - k, 0)].sum() for k, band in enumerate(bands))
+            return float(across[span].sum() / np.sqrt(own + 2 * sum(rest)))
 
-        nearest = int(across[place].argmax())
+        nearest = int(across.argmax())
         span = slice(nearest, nearest + 1)
         for _ in range(_PASSAGE - 1):
             sides = slice(max(span.start - 1, 0), span.stop), slice(span.start, span.stop + 1)
             if likeness(wider := max(sides, key=likeness)) < likeness(span) + _GAIN:
                 break
             span = wider
-        claim, passage = own[place], " ".join(other[span])
-        facts = []
+        passage, facts = " ".join(other[span]), []
         for kind in _NAME, _NUMBER:
             new, gone = _lacking(kind, claim, passage), _lacking(kind, other[nearest], claim)
             facts += [_lacking(kind, claim, ""), min(new, gone)]
         return _Match(claim, passage, nearest, likeness(span), facts)
 
-    return [*map(match, range(len(own)))]
+    blocks = (mine[at : at + _AT_ONCE] @ theirs.T for at in range(0, len(own), _AT_ONCE))
+    return [*map(match, own, (row for block in blocks for row in block.toarray()), strict=True)]
 
 
 @versioned("claims", 1)
@@ -137,9 +134,9 @@ class Reader:
         vectors = (vector.double().numpy() for vector in rt.embed(self.embedder, claims))
         embedded, found = dict(zip(claims, vectors, strict=True)), []
         for first, second in pairs:
-            alike, n = _likeness(first + second, [embedded[c] for c in first + second]), len(first)
-            forth = _matches(first, second, alike[:n, n:], alike[n:, n:])
-            found.append([forth, _matches(second, first, alike[n:, :n], alike[:n, :n])])
+            rows = _vectors(first + second, [embedded[claim] for claim in first + second])
+            a, b = rows[: len(first)], rows[len(first) :]
+            found.append([_matches(first, second, a, b), _matches(second, first, b, a)])
         asked = [(m.passage, m.claim) for both in found for side in both for m in side]
         answers = self._answers([(a, b) for a, b in asked if not _same(a, b)], rt)
 

@@ -1,12 +1,10 @@
 """Which language a text is in, and how well it reads."""
 
-__lazy_modules__ = ["py3langid.langid"]
-
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from py3langid.langid import MODEL_FILE, LanguageIdentifier
+lazy from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from ..plugins import Model, versioned
 from ..runtime import Runtime

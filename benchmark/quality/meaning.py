@@ -1,5 +1,6 @@
 """Whether a rewrite says what its original says, and no more, from the claims of both."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations, groupby
 from typing import Any
@@ -32,8 +33,8 @@ def _gap(original: Sequence[Claim], rewrite: Sequence[Claim]) -> float:
 def _disorder(rewrite: Sequence[Claim]) -> float:
     """The share of pairs of claims that have changed places, if over two have."""
     places = [claim.match for claim in rewrite if claim.likeness > _PLACED]
-    turned = [a > b for a, b in combinations(places, 2) if a != b]
-    return sum(turned) / len(turned) if sum(turned) > 2 else 0.0
+    turned = Counter(a > b for a, b in combinations(places, 2) if a != b)
+    return turned[True] / turned.total() if turned[True] > 2 else 0.0
 
 
 def _changed_facts(rewrite: Sequence[Claim]) -> float:
