@@ -88,11 +88,13 @@ def _dataset(name: str, items: Sequence[Labelled]) -> Iterator[str]:
     if shortcuts := max((item.cell.summary.dataset.shortcuts for item in items), key=len):
         top = shortcuts[0]
         others = f" So do: {', '.join(s.feature for s in shortcuts[1:])}." if shortcuts[1:] else ""
-        remedy = "" if items[0].cell.summary.protocol == "matched" else ", and try protocol=matched"
+        first = items[0].cell.summary
+        remedy = "" if first.protocol == "matched" or first.suite else ", and try protocol=matched"
+        control = "the floor" if first.floor else "detector=shortcut"
         yield (
             f"SHORTCUT in {name}: one surface feature, {top.feature}, separates the classes "
             f"(AUROC {top.auroc:.3f}, TPR {100 * top.tpr_at_5:.2f}% at 5% FPR).{others} "
-            f"Read the detectors against detector=shortcut{remedy}."
+            f"Read the detectors against {control}{remedy}."
         )
 
 
@@ -117,7 +119,8 @@ def _cell(item: Labelled) -> Iterator[str]:
             f"{where} read only the start of {cut['human']} human and {cut['machine']} machine "
             "texts."
         )
-    if metrics["auroc_clean_high"] < 0.5 and summary.protocol == "as_is":
+    whole = summary.protocol == "as_is" and not summary.dataset.n_uncovered
+    if whole and metrics["auroc_clean_high"] < 0.5:
         yield (
             f"{item.detector} scores unattacked machine text lower than human text on "
             f"{item.dataset} (AUROC {metrics['auroc_clean']:.3f}). "

@@ -116,7 +116,7 @@ def _drop_table(cells: Sequence[Cell], fpr: float) -> Table:
         if f"drop_{at}" in metrics and not metrics[f"unresolved_{at}"]:
             clean, gated = ("".join(_metric(metrics, f"tpr_{n}_{at}")) for n in ("clean", "gated"))
             figures = (100 * metrics[f"drop_{at}{end}"] for end in ("", "_low", "_high"))
-            drop = "{:.1f} [{:.0f}, {:.0f}]".format(*figures)
+            drop = "{:z.1f} [{:z.0f}, {:z.0f}]".format(*figures)
             after = [f"{100 * summary.quality.valid.value:.1f}", gated, drop]
             rows.append([item.dataset, item.attack, item.detector, str(summary.dataset.n_machine)])
             rows[-1] += [clean, *(["-"] * 3 if item.baseline else after)]
