@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..metrics.measures import percent
 from ..metrics.rates import humans_needed, threshold
+from ..quality.gate import NOT_JUDGED
 from ..results.cell import Cell
 from ..results.summary import MethodSummary
 from .labels import Labelled, label
@@ -60,7 +61,7 @@ def _ties(item: Labelled) -> Iterator[str]:
 
 def _dataset(name: str, items: Sequence[Labelled]) -> Iterator[str]:
     data = items[0].cell.summary.dataset
-    yield f"{name} has {data.n_human} human and {data.n_machine} machine texts."
+    yield f"{name} has {data.n_human} human and {data.n_machine + data.n_uncovered} machine texts."
     yield from (f"{name}: {note}" for item in items for note in item.cell.summary.dataset.notes)
     if data.script and any(item.cell.summary.detector.models for item in items):
         yield (
@@ -82,16 +83,18 @@ def _dataset(name: str, items: Sequence[Labelled]) -> Iterator[str]:
                 dict.fromkeys(f"{100 * x:.2f}%" for x in (min(achieved), max(achieved)))
             )
             yield f"{name}: the FPR achieved for a target of {at}% is {span}."
-        for item in items:
+        for item in (item for item in items if not item.cell.summary.dataset.n_uncovered):
             yield from _domains(name, item.cell, fpr)
     if shortcuts := max((item.cell.summary.dataset.shortcuts for item in items), key=len):
         top = shortcuts[0]
         others = f" So do: {', '.join(s.feature for s in shortcuts[1:])}." if shortcuts[1:] else ""
-        remedy = "" if items[0].cell.summary.protocol == "matched" else ", and try protocol=matched"
+        first = items[0].cell.summary
+        remedy = "" if first.protocol == "matched" or first.suite else ", and try protocol=matched"
+        control = "the floor" if first.floor else "detector=shortcut"
         yield (
             f"SHORTCUT in {name}: one surface feature, {top.feature}, separates the classes "
             f"(AUROC {top.auroc:.3f}, TPR {100 * top.tpr_at_5:.2f}% at 5% FPR).{others} "
-            f"Read the detectors against detector=shortcut{remedy}."
+            f"Read the detectors against {control}{remedy}."
         )
 
 
@@ -100,6 +103,11 @@ def _cell(item: Labelled) -> Iterator[str]:
     where = f"{item.detector} on {item.dataset} under {item.attack}"
     if invalid := summary.quality.invalid:
         yield f"Invalid rewrites of {item.attack} on {item.dataset}: {_counts(invalid)}."
+    if NOT_JUDGED in invalid:
+        yield (
+            "The gate's models do not know the language of some texts, so their rewrites were not "
+            "judged and earn nothing in the gated TPR. quality=multilingual knows more languages."
+        )
     if unscorable := summary.unscorable:
         yield (
             f"{where} could not score some texts: {_counts(unscorable)}. The machine ones count as "
@@ -111,7 +119,8 @@ def _cell(item: Labelled) -> Iterator[str]:
             f"{where} read only the start of {cut['human']} human and {cut['machine']} machine "
             "texts."
         )
-    if metrics["auroc_clean_high"] < 0.5 and summary.protocol == "as_is":
+    whole = summary.protocol == "as_is" and not summary.dataset.n_uncovered
+    if whole and metrics["auroc_clean_high"] < 0.5:
         yield (
             f"{item.detector} scores unattacked machine text lower than human text on "
             f"{item.dataset} (AUROC {metrics['auroc_clean']:.3f}). "
