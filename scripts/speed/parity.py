@@ -69,6 +69,7 @@ def verbs(paths):
     """By name, a function of a runtime. The verbs that run no model are left out."""
     base, bert, roberta = paths["base"], paths["bert"], paths["roberta"]
     alike = [" ".join([*TEXTS[:3], text]) for text in TEXTS[3:40]]
+    pairs = [(text[9:], text) for text in _SOME]
     contrasted = [replace(request, contrast=TEXTS[9]) for request in _REQUESTS]
     return {
         **{f"token_stats, {m}": partial(_stats, wanted=paths[m]) for m in _CAUSAL},
@@ -76,11 +77,14 @@ def verbs(paths):
         "token_stats, a shared start": partial(_stats, wanted=base, texts=alike),
         "classify": lambda rt: rt.classify(roberta, _SOME),
         "classify, mean_pool": lambda rt: rt.classify(paths["deberta"], _SOME, mean_pool=True),
+        "classify_pairs": lambda rt: [
+            [*labels.values()] for labels in rt.classify_pairs(paths["nli"], pairs)
+        ],
         "encode": lambda rt: rt.encode(roberta, _SOME),
         "encode, a layer": lambda rt: rt.encode(roberta, _SOME, layer=1),
         "embed": lambda rt: rt.embed(bert, _SOME, 32),
         "fill_mask": lambda rt: rt.fill_mask(bert, [(t[:40], t[40:]) for t in _SOME], 3),
-        "seq2seq_loss": lambda rt: rt.seq2seq_loss(paths["bart"], [(t[9:], t) for t in _SOME]),
+        "seq2seq_loss": lambda rt: rt.seq2seq_loss(paths["bart"], pairs),
         "fine_tune": partial(_fine_tune, model=roberta),
         **{f"generate, {m}": partial(_generate, model=paths[m]) for m in (*_CAUSAL, "t5")},
         "stream, steer": lambda rt: _stream(
