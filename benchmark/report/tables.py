@@ -115,8 +115,8 @@ def _drop_table(cells: Sequence[Cell], fpr: float) -> Table:
         metrics, summary = item.cell.metrics, item.cell.summary
         if f"drop_{at}" in metrics and not metrics[f"unresolved_{at}"]:
             clean, gated = ("".join(_metric(metrics, f"tpr_{n}_{at}")) for n in ("clean", "gated"))
-            figures = (100 * metrics[f"drop_{at}{end}"] for end in ("", "_low", "_high"))
-            drop = "{:z.1f} [{:z.0f}, {:z.0f}]".format(*figures)
+            value, low, high = (100 * metrics[f"drop_{at}{end}"] for end in ("", "_low", "_high"))
+            drop = f"{value:z.1f} [{low:z.0f}, {high:z.0f}]"
             after = [f"{100 * summary.quality.valid.value:.1f}", gated, drop]
             rows.append([item.dataset, item.attack, item.detector, str(summary.dataset.n_machine)])
             rows[-1] += [clean, *(["-"] * 3 if item.baseline else after)]
