@@ -313,7 +313,7 @@ def test_a_wrapped_attacks_queries_count_too(bench):
 
 def test_typos_are_single_slips_inside_a_share_of_the_longer_words(rt):
     for text, rewrite in zip(TEXTS[:20], Typos(0.5).rewrite(TEXTS[:20], rt), strict=True):
-        before, after = WORD.findall(text), WORD.findall(rewrite)
+        before, after = (re.findall(r"[\w'’]+", each) for each in (text, rewrite))
         changed = [(a, b) for a, b in zip(before, after, strict=True) if a != b]
-        assert len(changed) == sum(len(word) > 3 for word in before) // 2
+        assert len(changed) == sum(len(word) > 3 for word in WORD.findall(text)) // 2
         assert all(OSA.distance(a, b) == 1 and a[0] + a[-1] == b[0] + b[-1] for a, b in changed)

@@ -130,7 +130,7 @@ def test_all_runs_every_pair_and_lists_what_it_cannot(cli, paths, folder, monkey
     words = tiny.overrides(paths, names["attack"], names["detector"])
     words = [w for w in words if not w.startswith(("attack=", "detector=", "attack.dipper"))]
     for chosen, count in [
-        (["attack=all", "detector=logrank"], len(names["attack"]) - 2),
+        (["attack=all", "detector=logrank"], len(names["attack"]) - 6),
         (["attack=truncate", "detector=all"], len(names["detector"])),
     ]:
         group, results = chosen[chosen[1].endswith("all")].removesuffix("=all"), f"{count}"

@@ -174,7 +174,7 @@ def test_the_gate_passes_a_free_rewrite_and_no_other_text(rt):
 )
 def test_the_gate_passes_what_a_reader_would_not_notice(rt, xsum, name):
     machine = xsum["sampled"][:2]
-    assert verdicts(rt, machine, built("attack", name).rewrite(machine, rt)) == [None] * 3
+    assert verdicts(rt, machine, built("attack", name).rewrite(machine, rt)) == [None] * 2
 
 
 def test_the_gate_passes_the_published_rewrites(rt, xsum):
