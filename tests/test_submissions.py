@@ -311,7 +311,7 @@ def test_a_built_in_suites_texts_come_out_as_they_were_frozen(name, request):
 def test_the_shipped_entries_are_complete_and_make_a_site_with_public_examples_only(folder):
     detectbench.build_leaderboard([], "site", accepted=True)
     tables = [path.read_text() for path in folder.glob("site/downloads/*-5-gated.tex")]
-    assert len(tables) == 5
+    assert len(tables) == 7
     assert not any("incomplete" in table for table in tables)
     (page,) = folder.glob("site/data/*-examples.html")
     assert "copa on sotu" in page.read_text("utf-8")
