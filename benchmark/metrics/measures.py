@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import UserError
-from .intervals import difference, estimate, interval
+from .intervals import estimate, interval
 from .rates import Floats, Sample, auroc, humans_needed, proportion, rates, threshold
 
 APART = "apart"  # The label of a human text that sets no threshold.
@@ -92,15 +92,18 @@ def measure(samples: CellScores, fprs: Sequence[float]) -> dict[str, Any]:
     metrics["auroc_clean"], _, metrics["auroc_clean_high"] = auroc(samples.clean)
     for fpr in fprs:
         at = f"at_{percent(fpr)}"
-        raw = estimate(samples.raw, fpr)
+        raw, tprs = estimate(samples.raw, fpr), {}
         for name, sample in (
             ("tpr", samples.raw),
             ("tpr_gated", samples.gated),
             ("tpr_clean", samples.clean),
         ):
             same = np.array_equal(sample.machine, samples.raw.machine)
-            metrics |= _with_interval(f"{name}_{at}", *(raw if same else estimate(sample, fpr)))
-        metrics |= _drop(samples, fpr, f"drop_{at}")
+            tprs[name] = raw if same else estimate(sample, fpr)
+            metrics |= _with_interval(f"{name}_{at}", *tprs[name])
+        # What the attack takes off the TPR of the same documents, counting valid rewrites alone.
+        (before, before_draws), (after, after_draws) = tprs["tpr_clean"], tprs["tpr_gated"]
+        metrics |= _with_interval(f"drop_{at}", before - after, before_draws - after_draws)
         metrics[f"fpr_{at}"] = rates(samples.raw, fpr)[1]
         metrics[f"unresolved_{at}"] = not samples.resolves(fpr)
         if len(samples.domains) > 1:
@@ -111,12 +114,6 @@ def measure(samples: CellScores, fprs: Sequence[float]) -> dict[str, Any]:
                 for name, sample in samples.apart.items()
             }
     return metrics
-
-
-def _drop(samples: CellScores, fpr: float, name: str) -> dict[str, float]:
-    """What the attack takes off the TPR of the same documents, counting valid rewrites alone."""
-    drop = difference(estimate(samples.clean, fpr), estimate(samples.gated, fpr))
-    return {name: drop.estimate, f"{name}_low": drop.low, f"{name}_high": drop.high}
 
 
 def _per_domain(samples: CellScores, fpr: float, at: str) -> dict[str, Any]:

@@ -167,7 +167,7 @@ def _cell(
     todo: list[Scoring],
     progress: Progress,
 ) -> Cell:
-    scored = [Scored(None) for _ in trial.documents()]
+    scored = [Scored(None)] * sum(len(work.places) for work in todo)
     for work in todo:
         scores = score_texts(detector, work.texts, job.rt, progress, work.fold, work.label)
         for place, score in zip(work.places, scores, strict=True):

@@ -29,7 +29,7 @@ from ..results.summary import (
     Summary,
     TrialSummary,
 )
-from ..results.trial import Trial, dataset_fingerprint
+from ..results.trial import Trial, dataset_fingerprint, tag_names
 from ..runtime import Runtime
 from ..runtime.identity import models, parts
 from ..storage.keys import DEFINED_IN, ORIGIN, flat, mark
@@ -129,7 +129,7 @@ def of_trial(job: Job, trial: Trial, attack: Method, seconds: float | None) -> T
             _script(source),
             len(shown.apart),
             uncovered,
-            trial.tags,
+            tag_names(whole),
         ),
         attack=described,
         quality=_quality(trial, seconds),

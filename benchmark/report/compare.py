@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from functools import cache
 from itertools import combinations
 
 import pyarrow.compute as pc
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from ..errors import UserError
 from ..metrics.intervals import LEVEL, Difference, beats, difference, estimate, holm
 from ..metrics.measures import CellScores, percent
+from ..metrics.rates import Floats
 from ..results.cell import Cell
 from .labels import Labelled, label
 from .render import Table
@@ -34,8 +36,6 @@ def best(cells: Sequence[Cell], fpr: float, kind: str) -> list[bool]:
 
 def _on_shared(*cells: Cell) -> list[CellScores]:
     """Their samples, with only the machine texts that all cover. There may be none."""
-    if not any(cell.summary.dataset.n_uncovered for cell in cells):
-        return [cell.samples for cell in cells]
     first, second = (cell.machine_scores()["id"] for cell in cells)
     if not (ids := first.filter(pc.is_in(first, second))):
         return []
@@ -58,17 +58,21 @@ def compare(
     for item in chosen:
         alike[item.dataset, item.attack if group == "detector" else item.detector].append(item)
     pairs = [pair for items in alike.values() for pair in combinations(items, 2)]
-    shared = [(pair, both) for pair in pairs if (both := _on_shared(*(i.cell for i in pair)))]
-    if not (pairs := [pair for pair, _ in shared]):
+
+    def tpr(samples: CellScores) -> tuple[float, Floats]:
+        return estimate(samples.gated if gated else samples.raw, fpr)
+
+    whole, found = cache(lambda cell: tpr(cell.samples)), []
+    for a, b in pairs:
+        # Two detectors under one attack have the same texts, whatever it covers.
+        if group == "detector" or not any(i.cell.summary.dataset.n_uncovered for i in (a, b)):
+            found.append((a, b, difference(whole(a.cell), whole(b.cell))))
+        elif shared := _on_shared(a.cell, b.cell):
+            found.append((a, b, difference(*map(tpr, shared))))
+    if not found:
         raise UserError(f"the results have no two {group}s on the same texts to compare")
-    differences = [
-        difference(*(estimate(s.gated if gated else s.raw, fpr) for s in both))
-        for _, both in shared
-    ]
-    adjusted = holm([d.p for d in differences])
-    return [
-        Comparison(*pair, d, p) for pair, d, p in zip(pairs, differences, adjusted, strict=True)
-    ]
+    adjusted = holm([d.p for *_, d in found])
+    return [Comparison(*each, p) for each, p in zip(found, adjusted, strict=True)]
 
 
 def comparison_table(

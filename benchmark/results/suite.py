@@ -122,8 +122,8 @@ class Suite:
         @cache
         def rows(key: str | None) -> list[Row]:
             return [
-                Row(name, text(of), document, domain, tags=tags(*more))
-                for of, name, document, domain, *more in (lists[key] if key else ())
+                Row(text=text(of), **_named(ROW, row[: len(ROW)]), tags=tags(*row[len(ROW) :]))
+                for of, *row in (lists[key] if key else ())
             ]
 
         @cache

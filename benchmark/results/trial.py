@@ -28,6 +28,12 @@ def dataset_fingerprint(dataset: Dataset) -> str:
     return fingerprint(chain([str(len(dataset.human))], chain.from_iterable(parts)))[:16]
 
 
+@per_dataset
+def tag_names(dataset: Dataset) -> list[str]:
+    rows = chain(dataset.human, dataset.machine, dataset.apart)
+    return sorted({tag for row in rows for tag in row.tags})
+
+
 @dataclass(frozen=True, eq=False)
 class Trial:
     """`source` is the dataset as it was read, and `whole` is the same under the protocol.
@@ -101,11 +107,7 @@ class Trial:
             "cut_off": column(self.rewrites, "cut_off", pa.bool_()),
             **{name: column(self.rewrites, name, pa.int64()) for name in ("tries", "queries")},
             **{
-                tag: pa.array([row.tags.get(tag) for row in rows], pa.string()) for tag in self.tags
+                tag: pa.array([row.tags.get(tag) for row in rows], pa.string())
+                for tag in tag_names(self.whole)
             },
         }
-
-    @cached_property
-    def tags(self) -> list[str]:
-        rows = chain(self.whole.human, self.whole.machine, self.whole.apart)
-        return sorted({tag for row in rows for tag in row.tags})
