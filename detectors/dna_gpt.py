@@ -120,9 +120,9 @@ class WhiteBox:
     def likelihoods(self, prefix: str, endings: Sequence[str], rt: Runtime) -> list[float]:
         wholes = [prefix + ending for ending in endings]
         means = []
-        for s, spans in zip(
-            rt.token_stats(self.model, wholes), rt.token_spans(self.model, wholes), strict=True
-        ):
+        with rt.unsaved():
+            stats = rt.token_stats(self.model, wholes)
+        for s, spans in zip(stats, rt.token_spans(self.model, wholes), strict=True):
             first = sum(end <= len(prefix) for _, end in spans)
             means.append(s.logprob[first:].mean().item())
         return means

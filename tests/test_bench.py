@@ -10,6 +10,7 @@ import torch
 from test_contract import ATTACKS, DETECTORS
 
 from detectbench.benchmark.runtime.generation.generator import Generator
+from detectbench.benchmark.runtime.scoring.passes import Passes
 from detectbench.benchmark.runtime.scoring.scorer import Scorer
 
 from helpers import ROOT
@@ -47,9 +48,16 @@ def test_it_builds_the_method_that_a_run_does(paths, method, group, name):
 
 
 def test_it_compares_every_verb_that_runs_a_model(paths):
-    public = {name for cls in (Scorer, Generator) for name in vars(cls) if name[0] != "_"}
+    public = {name for cls in (Scorer, Passes, Generator) for name in vars(cls) if name[0] != "_"}
     compared = {name.partition(",")[0] for name in parity.verbs(paths)}
-    assert public - compared == {"begin_chunk", "token_spans", "count_tokens"}
+    assert public - compared == {
+        "begin_chunk",
+        "expect",
+        "unsaved",
+        "states",
+        "token_spans",
+        "count_tokens",
+    }
 
 
 @pytest.mark.parametrize(

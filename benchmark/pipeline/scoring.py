@@ -103,13 +103,17 @@ def sweep(
                 todo[detector.name] = set(rt.table("step", detector.plugin.features).missing(texts))
     detectors = [detector for detector in family if todo.get(detector.name)]
     pending = [text for text in texts if any(text in each for each in todo.values())]
-    passes = [need for detector in detectors for need in needs(detector.plugin)]
     bar = progress(", ".join(detector.name for detector in detectors), len(pending))
-    for chunk in calls.chunks(pending, rt, bar, needs=passes):
-        for detector in detectors:
-            own = [text for text in chunk if text in todo[detector.name]]
-            if own and not outcome.failed(what := f"detector {detector.name}"):
-                with outcome.guard(what), working_on(detector, rt):
+    for chunk in calls.chunks(pending, rt, bar):
+        live = [
+            detector for detector in detectors if not outcome.failed(f"detector {detector.name}")
+        ]
+        shares = [[text for text in chunk if text in todo[detector.name]] for detector in live]
+        for detector, own in zip(live, shares, strict=True):
+            rt.expect(needs(detector.plugin), own)
+        for detector, own in zip(live, shares, strict=True):
+            if own:
+                with outcome.guard(f"detector {detector.name}"), working_on(detector, rt):
                     if learns(detector.plugin):
                         rt.cached(detector.plugin.features, own)
                     else:

@@ -14,7 +14,7 @@ from typing import Any
 from tqdm.auto import tqdm
 
 from ..errors import UserError
-from ..runtime import Pass, Runtime, Step
+from ..runtime import Runtime, Step
 from ..runtime.models.endpoint import any_served
 from ..storage.cache import CacheTable, Row
 from ..storage.hashes import text_key
@@ -71,7 +71,6 @@ def chunks(
     rt: Runtime,
     progress: AbstractContextManager[Tick],
     first: int = 2,
-    needs: Sequence[Pass] = (),
 ) -> Iterator[list[str]]:
     """The texts, longest first, in chunks that each take the caller about 15 seconds.
 
@@ -85,7 +84,7 @@ def chunks(
             began, meter.most_requests = time.monotonic(), 0
             if rt.models.loaded:  # What a model gives per token is kept for the chunk.
                 size = max(1, min(size, _MOST_CHARACTERS // max(len(ordered[start]), 1)))
-            rt.begin_chunk(chunk := ordered[start : start + size], needs)
+            rt.begin_chunk(chunk := ordered[start : start + size])
             yield chunk
             tick(len(chunk))
             start += size
@@ -155,7 +154,8 @@ def rewrite(
                     tick(1)
 
     table = rt.table("rewrites", attack)
-    rows = table.rows(texts) if table.dry else table.fill(texts, compute, usable)
+    with rt.unsaved():  # An attack may try thousands of variants of each text.
+        rows = table.rows(texts) if table.dry else table.fill(texts, compute, usable)
     if failed and failed.keys() >= set(texts):
         raise failed[texts[0]]
 

@@ -25,6 +25,8 @@ from .models.endpoint import Endpoint, any_served
 from .models.hub import Hub
 from .models.pool import ModelPool
 from .requests import CORE_VERSION, REPLY_VERSION, NoReplyError, Training
+from .scoring.passes import Passes
+from .scoring.saved import Saved
 from .scoring.scorer import Scorer
 from .scoring.training import fine_tune
 
@@ -62,9 +64,11 @@ class Runtime:
         self.tokens = pool.tokens
         self.mark_truncated, self.in_place_of = meter.mark_truncated, meter.in_place_of
 
-        scorer = Scorer(pool, self.max_tokens, self.rng)
-        self.begin_chunk = scorer.begin_chunk
-        self.token_stats, self.token_spans = scorer.token_stats, scorer.token_spans
+        passes = Passes(pool, Saved(pool, self.cache, self.max_tokens), self.rng)
+        self.begin_chunk, self.expect = passes.begin_chunk, passes.expect
+        self.unsaved = passes.unsaved
+        scorer = Scorer(pool, passes)
+        self.token_stats, self.token_spans = passes.token_stats, scorer.token_spans
         self.classify, self.encode, self.embed = scorer.classify, scorer.encode, scorer.embed
         self.classify_pairs = scorer.classify_pairs
         self.fill_mask, self.seq2seq_loss = scorer.fill_mask, scorer.seq2seq_loss

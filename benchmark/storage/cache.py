@@ -20,6 +20,7 @@ FORMAT = 1
 NOTE = "table.json"
 MODELS = "models"  # The folder of fine-tuned models, and the kind in their notes.
 REPLIES = "replies"  # The kind of table that was paid for.
+STATISTICS = "token statistics"  # The kind of table that holds arrays.
 log = logging.getLogger(__name__)
 _COMMIT_SECONDS = 5.0
 _WORTH_A_SHARD = 0.05  # Seconds of work.
@@ -53,6 +54,11 @@ class Note:
             write_atomic(folder / NOTE, json.dumps(asdict(new), indent=1).encode())
 
 
+def unreadable(shard: Path, error: OSError) -> UserError:
+    reason = error.strerror or error
+    return UserError(f"cannot read {shard} ({reason}); mend that, or change cache_dir")
+
+
 class CacheTable:
     """The results of one computation, by key. The first value stored under a key stays."""
 
@@ -65,9 +71,7 @@ class CacheTable:
             try:
                 data = shard.read_bytes()
             except OSError as error:
-                raise UserError(
-                    f"cannot read {shard} ({error.strerror}); mend that, or change cache_dir"
-                ) from error
+                raise unreadable(shard, error) from error
             if shard.stem.rpartition("-")[2] != _checksum(data):
                 log.warning("cache shard %s is damaged; its texts will be computed again", shard)
                 continue
@@ -141,7 +145,7 @@ class Cache:
 
     def __init__(self, folder: Path | None = None, dry: bool = False) -> None:
         self.folder, self.dry = folder and folder / f"v{FORMAT}", dry
-        self._tables: dict[str, CacheTable] = {}
+        self._tables: dict[str, Any] = {}
         self._users: list[str] = []
 
     @contextmanager
@@ -155,17 +159,28 @@ class Cache:
 
     def table(self, key: list[Any], described: Any, own: bool = False) -> CacheTable:
         """The key starts with the table's kind. `own` is for the results of the method in hand."""
+        return self.open(CacheTable, key, described, own)
+
+    def open[T](
+        self,
+        make: Callable[[Path | None, Note, bool], T],
+        key: list[Any],
+        described: Any,
+        own: bool = False,
+    ) -> T:
+        """`table`, for a table of any class."""
         if (name := digest(key)) not in self._tables:
             folder = None
             if self.folder and f'"{VOLATILE}":' not in json.dumps(key):
                 folder = migrate.table_folder(self.folder, key, "".join(self._users), not self.dry)
-            self._tables[name] = CacheTable(folder, Note(key[0], flat(described)), self.dry)
-            self.sign(self._tables[name].note, folder, own)
+            self._tables[name] = make(folder, note := Note(key[0], flat(described)), self.dry)
+            self.sign(note, folder, own)
         elif self._users:
-            table = self._tables[name]
-            if self._users[0] not in (table.note.owners if own else table.note.users):
-                self.sign(table.note, table.folder, own)
-        return self._tables[name]
+            known = self._tables[name]
+            if self._users[0] not in (known.note.owners if own else known.note.users):
+                self.sign(known.note, known.folder, own)
+        table: T = self._tables[name]
+        return table
 
     def sign(self, note: Note, folder: Path | None, own: bool = False) -> None:
         """Add the method in hand to a note, and to its copy on disk."""

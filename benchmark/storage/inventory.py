@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ..errors import UserError
 from . import migrate
-from .cache import MODELS, REPLIES, Cache, Note
+from .arrays import ArrayTable
+from .cache import MODELS, REPLIES, STATISTICS, Cache, Note
 
 UNKNOWN = "unknown"
 
@@ -27,6 +28,8 @@ class Stored:
 
     @property
     def rows(self) -> int:
+        if self.note.kind == STATISTICS:
+            return len(ArrayTable(self.folder, self.note, dry=True))
         return sum(shard.read_bytes().count(b"\n") for shard in self.folder.glob("*.jsonl"))
 
     def is_chosen(self, methods: Collection[str], replies: bool) -> bool:

@@ -118,7 +118,8 @@ class Perturbed:
         starts = openings(texts, self.max_words, rt)
         with rt.in_place_of(texts, starts):
             copies, own = rt.cached(self.perturber, starts), rt.token_stats(self.model, starts)
-        others = iter(rt.token_stats(self.model, [copy for group in copies for copy in group]))
+        with rt.unsaved():
+            others = iter(rt.token_stats(self.model, [copy for group in copies for copy in group]))
         scores: list[Score] = []
         for start, s, group in zip(starts, own, copies, strict=True):
             perturbed = [stats for stats in (next(others) for _ in group) if len(stats)]

@@ -156,7 +156,7 @@ class Bench:
         ada, one = AdaDetectGPT(model), self.scores(LogRank(model))
 
         def eleven(texts):
-            rt.begin_chunk(texts, ada.needs)
+            rt.expect(ada.needs, texts)
             return one(texts), self.scores(*more)(texts), ada.features(texts, rt)
 
         self.timed(eleven, s.texts[-1:])

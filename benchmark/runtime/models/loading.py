@@ -6,7 +6,8 @@ import re
 import sys
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
@@ -102,6 +103,7 @@ class Loaded:
         self.device: torch.device = embeddings.device
         self.dtype: torch.dtype = embeddings.dtype
         self.vocabulary: int = len(embeddings)
+        self.parameters: int = model.num_parameters()
         self.context = context_of(self.config)
         arguments = inspect.signature(model.forward).parameters
         self.cache_argument = next(filter(arguments.get, _CACHE_ARGUMENTS), "past_key_values")
@@ -143,6 +145,21 @@ class Loaded:
             inputs[self.cache_argument] = cache
         states: Tensor = self.body(ids, use_cache=cache is not None, **inputs)[0]
         return states.to(self.device)
+
+    @contextmanager
+    def recording(self, wanted: Sequence[int]) -> Iterator[dict[int, Tensor]]:
+        """The output of each of these layers, counted from 1, in a run of the model inside."""
+        seen: dict[int, Tensor] = {}
+
+        def note(layer: int, _: object, __: object, output: Any) -> None:
+            seen[layer] = output[0] if isinstance(output, tuple) else output
+
+        with ExitStack() as hooks:
+            for layer in wanted:
+                if not 1 <= layer <= len(stack := layers(self.hf)):
+                    raise UserError(f"{self.name} has {len(stack)} layers, so no layer {layer}")
+                hooks.enter_context(stack[layer - 1].register_forward_hook(partial(note, layer)))
+            yield seen
 
     def logits(self, hidden: Tensor) -> Tensor:
         """Float32 logits for some rows, up to a constant per row. They last until the next call."""

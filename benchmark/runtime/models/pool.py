@@ -104,16 +104,24 @@ class ModelPool:
 
     def check_pair(self, model: str, reference: str) -> None:
         """Raise `UserError` unless two models read a text as the same tokens."""
-        if model != reference and (model, reference) not in self._pairs:
+        if model == reference or (model, reference) in self._pairs:
+            return
+        files = [
+            self.hub.fetch(m, weights=False) / "tokenizer.json"
+            for m in (model, reference)
+            if m not in self._adopted
+        ]
+        # Comparing the files spares the seconds that transformers takes to import.
+        saved = [file.read_bytes() for file in files if file.is_file()]
+        if len(saved) < 2 or saved[0] != saved[1]:
             first, second = self.tokens(model), self.tokens(reference)
-            size = min(first.hf.vocab_size, second.hf.vocab_size)
-            ids = list(range(size))
+            ids = list(range(min(first.hf.vocab_size, second.hf.vocab_size)))
             if first.hf.convert_ids_to_tokens(ids) != second.hf.convert_ids_to_tokens(ids):
                 raise UserError(
                     f"{model} and {reference} have different tokenizers; "
                     "a pair must come from one family"
                 )
-            self._pairs.add((model, reference))
+        self._pairs.add((model, reference))
 
     def fetch(self, model: str, role: Role) -> None:
         if not model.startswith(SERVED) and role is not Role.HOLDS_FILES:
@@ -134,6 +142,11 @@ class ModelPool:
                     loaded.check_head()
             self.loaded[key] = loaded
         return self.loaded[key]
+
+    def causal(self, model: str) -> Loaded | None:
+        """The model, if it is in memory as a causal language model."""
+        loaded = self.loaded.get((self.resolve(model), "language", self.precision(model)))
+        return loaded if loaded and not loaded.seq2seq else None
 
     def tokens(self, model: str) -> Tokens:
         if (key := self.resolve(model)) not in self._tokenizers:

@@ -1,13 +1,13 @@
 """One batch through a classifier, an encoder, a masked model or a sequence-to-sequence scorer."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from ...errors import UserError
 from ..models.batching import mask, pad, tile_rows
 from ..models.loading import Loaded, layers
 
@@ -32,25 +32,25 @@ def classify_pairs(model: Loaded, pairs: Sequence[tuple[list[int], list[int]]]) 
 
 
 class _DeepEnoughError(Exception):
-    """Carries a layer's output out of the model, so that the layers above are not run."""
+    """Leaves the model after a layer, so that those above are not run."""
 
 
 def _after(model: Loaded, rows: Rows, layer: int) -> Any:
-    def stop(_: object, __: object, output: Any) -> None:
-        raise _DeepEnoughError(output[0] if isinstance(output, tuple) else output)
+    def stop(*_: object) -> None:
+        raise _DeepEnoughError
 
-    if not 1 <= layer <= len(stack := layers(model.hf)):
-        raise UserError(f"{model.name} has {len(stack)} layers, so no layer {layer}")
-    with stack[layer - 1].register_forward_hook(stop):
-        try:
-            return model.hf(**model.inputs(rows))[0]
-        except _DeepEnoughError as reached:
-            return reached.args[0]
+    with (
+        model.recording([layer]) as seen,
+        layers(model.hf)[layer - 1].register_forward_hook(stop),
+        suppress(_DeepEnoughError),
+    ):
+        model.body(**model.inputs(rows))
+    return seen[layer]
 
 
 def encode(model: Loaded, rows: Rows, layer: int | None = None) -> list[Tensor]:
     """The hidden state of every token, on the model's device."""
-    states = model.hf(**model.inputs(rows))[0] if layer is None else _after(model, rows, layer)
+    states = model.body(**model.inputs(rows))[0] if layer is None else _after(model, rows, layer)
     states = states.to(model.device)
     return [state[: len(row)].float() for state, row in zip(states, rows, strict=True)]
 

@@ -1,10 +1,10 @@
 """The runtime's verbs that read texts."""
 
-__lazy_modules__ = ["torch", f"{__package__}.encoders", f"{__package__}.stats"]
+__lazy_modules__ = ["torch", f"{__package__}.encoders"]
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -12,46 +12,15 @@ from torch import Tensor
 
 from ...errors import UserError
 from ..models.pool import ModelPool
-from ..requests import Pass, Reduction, Special, TokenStats
+from ..requests import Special
 from .encoders import classify, classify_pairs, encode, fill, seq2seq_loss
-from .stats import Reader
-
-type Read = dict[str, tuple[TokenStats, bool, float]]  # With whether it was truncated, and seconds.
+from .passes import Passes, States
 
 
 @dataclass
 class Scorer:
     pool: ModelPool
-    max_tokens: int
-    rng: Callable[[str, str], np.random.Generator]
-
-    def __post_init__(self) -> None:
-        self.begin_chunk()
-
-    def begin_chunk(self, texts: Iterable[str] = (), needs: Iterable[Pass] = ()) -> None:
-        """Forget the last chunk's statistics, and note what the next one's detectors will ask."""
-        self._chunk = set(texts)
-        self._read: dict[object, Read] = defaultdict(dict)
-        self._declared: dict[object, list[Reduction]] = defaultdict(list)
-        for need in needs:
-            self._declared[self._key(need)] += need.reductions
-
-    def token_stats(self, model: str | Pass, texts: Sequence[str]) -> list[TokenStats]:
-        """Per-token statistics of each text, from a pass that all the chunk's detectors share."""
-        wanted = Pass(model) if isinstance(model, str) else model
-        kept = self._read[key := self._key(wanted)]
-        missing = [
-            text
-            for text in dict.fromkeys(texts)
-            if text not in kept or not all(r in kept[text][0].extra for r in wanted.reductions)
-        ]
-        self.pool.meter.charge(sum(kept[text][2] for text in set(texts).difference(missing)))
-        if missing:
-            declared = self._declared[key] if self._chunk.intersection(missing) else []
-            reductions = tuple(dict.fromkeys([*wanted.reductions, *declared]))
-            kept.update(self._run_pass(replace(wanted, reductions=reductions), missing))
-        self.pool.meter.mark_truncated(text for text in texts if kept[text][1])
-        return [kept[text][0] for text in texts]
+    passes: Passes
 
     def token_spans(self, model: str, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
         """The characters that each token of `token_stats` covers."""
@@ -94,9 +63,15 @@ class Scorer:
         self, model: str, texts: Sequence[str], max_tokens: int = 512, layer: int | None = None
     ) -> list[Tensor]:
         """An encoder's hidden state for every token of each text: the last, or after `layer`."""
-        loaded = self.pool.load(model, "encoder")
+        found = self.passes.states(States(model, layer, max_tokens), texts)
+        loaded = self.pool.causal(model) or self.pool.load(model, "encoder")
         rows = self._rows(model, texts, min(max_tokens, loaded.context))
-        return self._batched(rows, lambda batch: [s.cpu() for s in encode(loaded, batch, layer)])
+        rest = {text: row for text, row in zip(texts, rows, strict=True) if text not in found}
+        read = self._batched(
+            [*rest.values()], lambda b: [s.cpu() for s in encode(loaded, b, layer)]
+        )
+        found.update(zip(rest, read, strict=True))
+        return [found[text][: len(row)] for text, row in zip(texts, rows, strict=True)]
 
     def embed(self, model: str, texts: Sequence[str], window: int = 256) -> list[Tensor]:
         """The mean token vector of each whole text, read in equal windows of at most `window`."""
@@ -159,30 +134,3 @@ class Scorer:
         rows, truncated = self.pool.tokens(model).wrapped(texts, limit)
         self.pool.meter.mark_truncated(compress(texts, truncated))
         return rows
-
-    def _key(self, wanted: Pass) -> object:
-        """Passes with the same key run as one."""
-        return *map(self.pool.resolve, wanted.models), wanted.prepend_bos
-
-    def _run_pass(self, wanted: Pass, texts: list[str]) -> Read:
-        pool = self.pool
-        pool.check_pair(*wanted.models)
-        scorer, other = (pool.load(model, "language") for model in wanted.models)
-        for loaded in scorer, other:
-            if loaded.seq2seq:
-                raise UserError(f"{loaded.name} is no causal language model")
-        tokens = pool.tokens(wanted.model)
-        start = [tokens.hf.bos_token_id] if wanted.prepend_bos and not tokens.head else []
-        limit = min(self.max_tokens, scorer.context, other.context) - len(start)
-        rows, truncated = tokens.wrapped(texts, limit)
-        rows, began = [start + row for row in rows], pool.meter.clock()
-        stats = Reader(
-            scorer,
-            other,
-            wanted.reductions,
-            rows,
-            lambda i: self.rng(texts[i], "tokens"),
-            pool.batcher,
-        ).read()
-        each = (pool.meter.clock() - began) / len(texts)
-        return {text: (stats[i], truncated[i], each) for i, text in enumerate(texts)}
