@@ -18,7 +18,7 @@ from transformers.pytorch_utils import Conv1D
 
 from detectbench import Pass, Runtime, UserError
 from detectbench.benchmark.plugins import calls
-from detectbench.benchmark.runtime.models import batching, heap, kernels, loading, prefixes
+from detectbench.benchmark.runtime.models import batching, heap, kernels, linear, loading, prefixes
 from detectbench.benchmark.runtime.models.hub import Hub
 from detectbench.benchmark.runtime.models.loading import Loaded
 from detectbench.benchmark.runtime.scoring import stats
@@ -192,12 +192,12 @@ def test_groups_share_their_starts_and_beat_the_simple_choices(monkeypatch):
 @pytest.mark.parametrize("rows", [3, 600])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
 def test_kernels_compute_what_the_layers_do(rows, dtype, monkeypatch):
-    monkeypatch.setattr(kernels, "_BLOCK", 16)
+    monkeypatch.setattr(linear, "_BLOCK", 16)
     torch.manual_seed(0)
     layers = Conv1D(50, 16), NewGELUActivation(), torch.nn.Linear(50, 9)
     model, x = torch.nn.Sequential(*layers).to(dtype), (100 * torch.randn(1, rows, 16)).to(dtype)
     expected = copy.deepcopy(model).double()(x.double())
-    for change in partial(kernels.fuse, head=layers[0]), kernels.pack:
+    for change in partial(kernels.fuse, head=layers[0]), linear.pack:
         change(model)
         assert model(x).dtype == dtype
         assert (model(x) - expected).abs().max() < 10 * torch.finfo(dtype).eps * expected.max()
@@ -210,7 +210,7 @@ def test_packing_loses_nothing_of_a_weight(saved, scale):
     model = torch.nn.Sequential(torch.nn.Linear(300, 200, bias=False))
     model[0].weight.data = weight = (scale * torch.randn(200, 300)).to(saved).float()
     kernels.fuse(model)
-    kernels.pack(model)
+    linear.pack(model)
     assert (model(torch.eye(300)).T - weight).norm() <= 2**-24 * weight.norm()
 
 
@@ -275,9 +275,9 @@ def test_without_torchs_private_operators_a_model_keeps_its_own_layers(paths, mo
 
     expected, _ = logprobs()
     monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", None)
-    monkeypatch.setattr(kernels, "_has_onednn", kernels._has_onednn.__wrapped__)
+    monkeypatch.setattr(linear, "_has_onednn", linear._has_onednn.__wrapped__)
     values, layers = logprobs()
-    assert kernels.CpuLinear not in layers
+    assert linear.CpuLinear not in layers
     assert values == pytest.approx(expected, abs=1e-4)
 
 

@@ -50,7 +50,7 @@ class ArrayTable:
 
     def get(self, texts: Iterable[str]) -> dict[str, Kept]:
         """What is kept, of those texts that have something."""
-        wanted, found = defaultdict(list), {}
+        wanted, found = defaultdict(list), dict[str, Kept]()
         for text in texts if self._shards else ():
             if shard := self._shards.get(key := text_key(text)):
                 wanted[shard].append((text, key))

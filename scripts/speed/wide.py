@@ -17,7 +17,7 @@ import detectbench
 from detectbench.benchmark.pipeline import run
 from detectbench.benchmark.pipeline.rewriting import Rewriting
 from detectbench.benchmark.runtime import meter as meters
-from detectbench.benchmark.runtime.models import kernels
+from detectbench.benchmark.runtime.models import linear
 
 from speed.rows import matmul_rate
 from tiny import TEXTS
@@ -41,13 +41,13 @@ class Meter:
 
     def __init__(self):
         self.flop = 0
-        forward = kernels.CpuLinear.forward
+        forward = linear.CpuLinear.forward
 
         def counted(layer, x):
             self.flop += 2 * x.numel() * layer.weight.shape[0]
             return forward(layer, x)
 
-        kernels.CpuLinear.forward = counted
+        linear.CpuLinear.forward = counted
         self.watch("attack", Rewriting, "rewrites")
         self.watch("detector", run, "sweep")
         self.watch("detector", run, "score_texts")

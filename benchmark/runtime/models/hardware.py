@@ -6,6 +6,7 @@ import ctypes
 import re
 import runpy
 import sys
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,7 +15,13 @@ import torch
 
 from ...errors import UserError
 
-DTYPES = {"float32": 4, "bfloat16": 2, "float16": 2}
+# The bytes of a weight while its model is loaded. int8 is rounded from bfloat16.
+DTYPES = {"float32": 4, "bfloat16": 2, "float16": 2, "int8": 2}
+
+
+def cpu_has_bfloat16() -> bool:
+    """Whether it has AVX-512 BF16, as all those with AMX do. NumPy knows, and imports quickly."""
+    return bool(import_module("numpy._core._multiarray_umath").__cpu_features__.get("AVX512BF16"))
 
 
 def may_have_gpu() -> bool:

@@ -18,7 +18,7 @@ from safetensors import safe_open
 from torch import Tensor, nn
 
 from ...errors import ModelUnavailableError, UserError, first_line
-from . import checkpoint, hardware, heap, kernels
+from . import attention, checkpoint, hardware, heap, kernels, linear
 from .batching import mask, out_of_memory, pad
 
 type Kind = Literal["language", "classifier", "pooled", "encoder", "masked"]
@@ -80,6 +80,13 @@ def _wraps_text(model: Any) -> bool:
     return hasattr(model.config, "text_config")
 
 
+def _recurrent(model: Any) -> bool:
+    """Whether some layer has a state other than keys and values."""
+    kinds = " ".join(getattr(model.config.get_text_config(), "layer_types", None) or ())
+    stateful = getattr(model, "_is_stateful", False)
+    return bool(stateful or re.search("linear|mamba|conv|hybrid|recurrent", kinds))
+
+
 def _body(model: Any) -> Any:
     """The model without its output layer. Llama 4's `base_model` is the whole of it."""
     if model.base_model is not model or model.get_output_embeddings() is None:
@@ -108,10 +115,11 @@ class Loaded:
         arguments = inspect.signature(model.forward).parameters
         self.cache_argument = next(filter(arguments.get, _CACHE_ARGUMENTS), "past_key_values")
         self._after_head = _after_head(self.config)
+        attention.use_blocks(model)
         kernels.fuse(model, model.get_output_embeddings())
         head = model.get_output_embeddings()  # It gets only a tile of rows at a time.
         if head is not None and head.weight.nbytes <= _MOST_PACKED:
-            kernels.pack(head, only_half=True)
+            linear.pack(head, only_half=True)
         self._packed = False
         self.shares_slots: bool | None = None  # The decode loop finds this out on first use.
 
@@ -120,15 +128,12 @@ class Loaded:
         # A recurrent layer may read its linear layers' weights, which packing takes away.
         if not self._packed and not self.recurrent:
             with heap.loading():
-                kernels.pack(self.hf)
+                linear.pack(self.hf)
             self._packed = True
 
     @property
     def recurrent(self) -> bool:
-        """Whether some layer has a state other than keys and values."""
-        kinds = " ".join(getattr(self.config.get_text_config(), "layer_types", None) or ())
-        stateful = getattr(self.hf, "_is_stateful", False)
-        return bool(stateful or re.search("linear|mamba|conv|hybrid|recurrent", kinds))
+        return _recurrent(self.hf)
 
     @property
     def seq2seq(self) -> bool:
@@ -164,7 +169,7 @@ class Loaded:
     def logits(self, hidden: Tensor) -> Tensor:
         """Float32 logits for some rows, up to a constant per row. They last until the next call."""
         head = self.hf.get_output_embeddings()
-        logits = head(hidden, reuse=True) if isinstance(head, kernels.OutputLayer) else head(hidden)
+        logits = head(hidden, reuse=True) if isinstance(head, linear.OutputLayer) else head(hidden)
         return self._after_head(logits.float()).to(self.device)
 
     def raw_logits(self, hidden: Tensor) -> Tensor:
@@ -333,7 +338,7 @@ def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
         model, report = _class(config, kind).from_pretrained(
             folder,
             config=config,
-            dtype=getattr(torch, dtype),
+            dtype=torch.bfloat16 if dtype == "int8" else getattr(torch, dtype),
             device_map=_placement(folder, device, dtype),
             trust_remote_code=False,
             weights_only=True,
@@ -349,6 +354,10 @@ def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
         )
     if full:
         _centre(model, folder)
+    if dtype == "int8":
+        if _recurrent(model):
+            raise ModelUnavailableError(f"{name} has recurrent layers; use dtype=auto, not int8")
+        linear.to_int8(model)
     if kind == "pooled":
         embeddings = model.get_input_embeddings().weight
         model.pooled_head = _pooled_head(folder, name).to(embeddings.device)

@@ -39,6 +39,8 @@ class ModelPool:
             raise UserError(
                 f"dtype={self.dtype} is unknown; use auto, {', '.join(hardware.DTYPES)}"
             )
+        if self.dtype == "int8" and self.device != "cpu":
+            raise UserError("dtype=int8 is for a CPU; use dtype=auto, or device=cpu")
         self.in_turn: set[str] = set()  # Of these models, only one is in memory at a time.
         self.loaded: dict[tuple[ModelRef, str, str], Loaded] = {}
         self._tokenizers: dict[ModelRef, Tokens] = {}
@@ -51,9 +53,14 @@ class ModelPool:
 
     def precision(self, model: str, writes: bool = False) -> str:
         """The dtype that a model runs in."""
+        if self.dtype == "int8":
+            return "int8" if writes else "float32"
         if self.dtype != "auto":
             return self.dtype
-        half = self.device != "cpu" and (writes or _name(model) in map(_name, self.half_on_gpu))
+        if self.device == "cpu":
+            half = writes and hardware.cpu_has_bfloat16()
+        else:
+            half = writes or _name(model) in map(_name, self.half_on_gpu)
         return "bfloat16" if half else "float32"
 
     def revision(self, model: str) -> str:
