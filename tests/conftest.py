@@ -79,7 +79,6 @@ def bench(paths, device):
         results = detectbench.run(
             *tiny.overrides(paths, *names),
             f"device={device}",
-            "dtype=float32",
             *words,
             data=data or pairs(8),
             attacks=own[0],

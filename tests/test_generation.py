@@ -69,13 +69,16 @@ def test_a_half_precision_checkpoint_writes_in_float32(rt, paths, folder, model)
 def test_the_fixed_shapes_of_a_cuda_graph_give_the_same_tokens(paths, monkeypatch, model):
     limits = [150, 3, 41, 9, 140, 1, 25]
     requests = [Request(p, max_new_tokens=n) for p, n in zip(PROMPTS, limits, strict=True)]
-    expected, steps = tokens(Runtime("cpu"), paths[model], requests, Sampling(150)), {}
+    expected, steps = tokens(Runtime("cpu", "float32"), paths[model], requests, Sampling(150)), {}
     # As a graph does, this runs the first step of each shape again, whatever the host now holds.
     monkeypatch.setattr(
         graphs.Graphs, "run", lambda _, shape, step: steps.setdefault(shape, step)()
     )
     monkeypatch.setattr(graphs, "can_capture", lambda *_: True)
-    assert tokens(Runtime("cpu", batch_rows=3), paths[model], requests, Sampling(150)) == expected
+    assert (
+        tokens(Runtime("cpu", "float32", batch_rows=3), paths[model], requests, Sampling(150))
+        == expected
+    )
     assert len(steps) > 1
 
 

@@ -109,7 +109,7 @@ def hold(request):
 @pytest.fixture
 def rt(hold, request, monkeypatch):
     """A runtime. `rt.hold()` checks every table that it filled: a step has a version too."""
-    rt, tables, table = Runtime("cpu"), {}, Runtime.table
+    rt, tables, table = Runtime("cpu", "float32"), {}, Runtime.table
 
     def watched(self, kind, plugin, *more, **options):
         opened = table(self, kind, plugin, *more, **options)

@@ -281,7 +281,7 @@ def test_an_edited_statistic_needs_no_transformers(bench, paths, folder):
     program = f"""
 import sys, detectbench
 data, words = {pairs(2)!r}, {tiny.overrides(paths, ["none"], ["dna_detectllm"])!r}
-found = detectbench.run(*words, "dtype=float32", "cache_dir=cache", data=data)
+found = detectbench.run(*words, "cache_dir=cache", data=data)
 assert len(found.cells) == 1 and "transformers.modeling_utils" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -18,7 +18,15 @@ from transformers.pytorch_utils import Conv1D
 
 from detectbench import Pass, Runtime, UserError
 from detectbench.benchmark.plugins import calls
-from detectbench.benchmark.runtime.models import batching, heap, kernels, linear, loading, prefixes
+from detectbench.benchmark.runtime.models import (
+    attention,
+    batching,
+    heap,
+    kernels,
+    linear,
+    loading,
+    prefixes,
+)
 from detectbench.benchmark.runtime.models.hub import Hub
 from detectbench.benchmark.runtime.models.loading import Loaded
 from detectbench.benchmark.runtime.scoring import stats
@@ -201,6 +209,30 @@ def test_kernels_compute_what_the_layers_do(rows, dtype, monkeypatch):
         change(model)
         assert model(x).dtype == dtype
         assert (model(x) - expected).abs().max() < 10 * torch.finfo(dtype).eps * expected.max()
+
+
+@pytest.mark.parametrize("groups", [1, 2, 6])
+@pytest.mark.parametrize("length", [128, 161, 515])
+def test_attention_in_blocks_is_causal_attention(groups, length):
+    torch.manual_seed(0)
+    q, (k, v) = torch.randn(2, 6, length, 8), torch.randn(2, 2, groups, length, 8)
+    expected = torch.nn.functional.scaled_dot_product_attention(
+        q, k, v, is_causal=True, scale=0.7, enable_gqa=True
+    )
+    assert torch.allclose(attention._in_blocks(q, k, v, 0.7), expected.transpose(1, 2), atol=1e-5)
+
+
+@pytest.mark.parametrize(("kind", "window"), [("llama", None), ("mistral", 50), ("qwen3", None)])
+def test_a_long_text_is_read_as_transformers_reads_it(rt, twin, kind, window):
+    sizes = {"hidden_size": 32, "num_attention_heads": 4, "num_hidden_layers": 2, "head_dim": 8}
+    sizes |= {"vocab_size": VOCABULARY, "initializer_range": 0.3, "intermediate_size": 64}
+    config = hf.AutoConfig.for_model(kind, **sizes, num_key_value_heads=2, sliding_window=window)
+    torch.manual_seed(0)
+    lm = Plain(hf.AutoModelForCausalLM.from_config(config).to(rt.device), twin("gpt2").tokenizer)
+    rt.models.adopt("own", copy.deepcopy(lm.model), lm.tokenizer)
+    texts = [" ".join(TEXTS[:3]), " ".join(TEXTS[3:6])]
+    for text, s in zip(texts, rt.token_stats("own", texts), strict=True):
+        assert s.logprob.tolist() == pytest.approx(scoring.logprobs(lm, text).tolist(), abs=2e-3)
 
 
 @pytest.mark.parametrize("saved", [torch.float32, torch.bfloat16, torch.float16])

@@ -193,6 +193,7 @@ def overrides(paths, attacks=(), detectors=()):
         f"quality.similarity.model={paths['bert']}",
         f"quality.language_model={paths['gpt2']}",
         "quality=similarity",  # Random weights entail nothing.
+        "dtype=float32",  # On some CPUs, the default would write in bfloat16.
     ]
     for group, names in ("attack", attacks), ("detector", detectors):
         found += [f"{group}=[{','.join(names)}]"] if names else []

@@ -124,6 +124,13 @@ class Identity:
             model = name in roles and self._model(name, *roles[name])
             described |= model or {f".{name}": self.describe(item)}
         inputs = [self._model(name, *roles[name]) for name in roles if name not in values]
+        # A model that writes may score too, and then in a precision that its field does not show.
+        inputs += [
+            [name, scoring]
+            for name, (model, role) in roles.items()
+            if role.writes
+            and (scoring := self._pool.precision(model)) != self._pool.precision(model, True)
+        ]
         inputs += _named_in.get(id(value), ())[1:]
         if inputs := [*inputs, *filter(None, map(self._content, self._files(value)))]:
             described[INPUTS] = digest(inputs)

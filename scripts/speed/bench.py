@@ -1,14 +1,15 @@
-"""Times the fast paths beside their plain twins, in one run, and checks that they agree.
+"""Times the fast paths beside plain and batched baselines in one run, and checks that they agree.
 
     python scripts/speed/bench.py FORM [ROW ...]
 
     small      the small preset's real models, in float32
     bfloat16   the same, with only the twins in float32
+    limits     random weights, against the CPU's rate of matrix products, in each precision
     gpu        every verb and method against the CPU on tiny models, and then random weights
                shaped as gpt2-xl and Qwen2.5-7B: in the default precision, and scoring in bfloat16
     tiny       a check of this script, on the CPU
 
-The last two download nothing, and run from a checkout on torch, transformers, accelerate and
+The last three download nothing, and run from a checkout on torch, transformers, accelerate and
 psutil alone. A row that needs another library is skipped. The exit status is 1 if any row failed.
 A twin works one text at a time, so it is timed on the first few texts, which have the mean
 length. Replies have a fixed length on both sides, but for a trained mask filler's.

@@ -11,8 +11,9 @@ import torch
 import transformers as hf
 
 from detectbench.benchmark.runtime import Request, Runtime, Sampling
+from detectbench.benchmark.runtime.models import linear, tensor_cores
 
-from plain import Plain
+from plain import Plain, scoring
 from speed.parity import gap
 from tiny import TEXTS, VOCABULARY
 
@@ -26,7 +27,7 @@ def _requests(count):
 def graphs_give_the_same_tokens(paths, model, rows):
     """Rows come and go, and their number falls, so several graphs are replayed in turn."""
     requests, replay = _requests(rows + 8), torch.cuda.CUDAGraph.replay
-    expected = Runtime("cpu").generate(paths[model], requests, Sampling(160))
+    expected = Runtime("cpu", "float32").generate(paths[model], requests, Sampling(160))
     for graphs in False, True:
         rt = Runtime("cuda", "float32", batch_rows=rows, cuda_graphs=graphs)
         with mock.patch.object(torch.cuda.CUDAGraph, "replay", autospec=True) as spy:
@@ -62,6 +63,21 @@ def half_precision_writes_the_likeliest_tokens(paths, graphs):
         losses.append(logits.amax(1) - logits.gather(1, ids[0, len(prompt) :, None])[:, 0])
     # A token at random would lose 1.5 nats.
     assert (worst := torch.cat(losses).max().item()) < 0.15, f"a token loses {worst:.2f} nats"
+
+
+def wide_float32_layers_keep_16_bits(paths, saved):
+    """TF32, which keeps 11, would give an error of 3e-4."""
+    for bias in False, True:
+        layer = torch.nn.Linear(1024, 768, bias, "cuda").to(getattr(torch, saved)).float()
+        x = torch.randn(3, 100, 1024, device="cuda").exp()
+        found = tensor_cores.SplitLinear(*linear.matrix(layer))(x)
+        expected = layer.double()(x.double())
+        assert (error := (found - expected).norm() / expected.norm()) < 1e-5, f"{error:.0e}"
+    rt, lm = _wide(paths)
+    found = [s.logprob for s in rt.token_stats("wide", TEXTS[:9])]
+    assert (error := gap(found, [scoring.logprobs(lm, t) for t in TEXTS[:9]])) < 1e-4, (
+        f"{error:.0e}"
+    )
 
 
 @contextmanager
@@ -110,6 +126,7 @@ CHECKS = dict(
         *(_case(graphs_give_the_same_tokens, model=m, rows=3) for m in ("gpt2", "base", "qwen")),
         _case(graphs_give_the_same_tokens, model="qwen", rows=70),
         *(_case(half_precision_writes_the_likeliest_tokens, graphs=g) for g in (False, True)),
+        *(_case(wide_float32_layers_keep_16_bits, saved=s) for s in ("float32", "bfloat16")),
         _case(scoring_goes_on_when_memory_is_full),
         *(
             _case(generation_goes_on_when_memory_is_full, graphs=g, megabytes=size)

@@ -3,9 +3,11 @@
 import math
 from dataclasses import astuple, replace
 from functools import partial
+from importlib.metadata import version
 from unittest import SkipTest, mock
 
 import torch
+from packaging.version import Version
 
 from detectbench.attacks.copa import contrast
 from detectbench.benchmark.plugins import Replays, calls, fit, learns, provides
@@ -51,6 +53,12 @@ def _stats(rt, wanted, texts=_SOME):
     ]
 
 
+def _with_states(rt, model):
+    rt.begin_chunk(_SOME)
+    rt.expect([Pass(model)], _SOME)
+    return rt.encode(model, _SOME, layer=1), _stats(rt, model)
+
+
 def _generate(rt, model):
     return [reply.tokens for reply in rt.generate(model, _REQUESTS, Sampling(160))]
 
@@ -75,6 +83,7 @@ def verbs(paths):
         **{f"token_stats, {m}": partial(_stats, wanted=paths[m]) for m in _CAUSAL},
         "token_stats, a pair": partial(_stats, wanted=Pass(base, paths["instruct"])),
         "token_stats, a shared start": partial(_stats, wanted=base, texts=alike),
+        "token_stats, with hidden states": partial(_with_states, model=base),
         "classify": lambda rt: rt.classify(roberta, _SOME),
         "classify, mean_pool": lambda rt: rt.classify(paths["deberta"], _SOME, mean_pool=True),
         "classify_pairs": lambda rt: [
@@ -100,6 +109,8 @@ def verbs(paths):
 
 
 def _score(detector, rt):
+    if type(detector).__name__ == "Probe" and Version(version("scikit-learn")) < Version("1.10"):
+        raise SkipTest("it needs scikit-learn 1.10")
     fitted = fit(detector, TEXTS[10:16], TEXTS[110:116], rt) if learns(detector) else detector
     return [float(score) for score in fitted.score([f"{t} {TEXTS[9]}" for t in _SOME[:4]], rt)]
 
@@ -127,11 +138,11 @@ def _timed(work, rt):
 def compare(device, name, work):
     """The CPU is compared with itself, in other batches. A GPU's first run loads its kernels."""
     if device == "cpu":
-        runtimes = [Runtime("cpu", batch_tokens=200, batch_rows=6)]
+        runtimes = [Runtime("cpu", "float32", batch_tokens=200, batch_rows=6)]
     else:
         runtimes = [Runtime(device, "float32", cuda_graphs=True) for _ in range(2)]
     seconds, found = zip(*(_timed(work, rt) for rt in runtimes), strict=True)
-    slow, expected = _timed(work, Runtime("cpu"))
+    slow, expected = _timed(work, Runtime("cpu", "float32"))
     error = max(gap(each, expected) for each in found)
     assert error < tolerance(name), f"an error of {error:.0e}"
     print(f"| {name} | {slow:.3f} | {seconds[-1]:.3f} | {error:.0e} |", flush=True)

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean, median
 
 import torch
@@ -16,7 +17,7 @@ from detectbench.detectors.binoculars import Binoculars
 from detectbench.detectors.classifier import Classifier
 from detectbench.detectors.detectgpt import DetectGPT
 from detectbench.detectors.dna_detectllm import DNADetectLLM
-from detectbench.detectors.dna_gpt import Continuations, WhiteBox, split
+from detectbench.detectors.dna_gpt import Continuations
 from detectbench.detectors.entropy import Entropy
 from detectbench.detectors.fast_detectgpt import FastDetectGPT
 from detectbench.detectors.gltr import GLTR
@@ -30,17 +31,16 @@ from detectbench.detectors.tocsin import TOCSIN
 
 from helpers import first_try
 from plain import scoring, writing
+from speed import batched
 from speed.baselines import OneAtATime, Stock
 from speed.setups import Setup, conf
 
 FOUR = {
-    Likelihood: scoring.likelihood,
-    Entropy: scoring.entropy,
-    LogRank: scoring.logrank,
-    FastDetectGPT: scoring.fast_detectgpt,
+    Likelihood: "likelihood",
+    Entropy: "entropy",
+    LogRank: "logrank",
+    FastDetectGPT: "fast_detectgpt",
 }
-# The seconds of the authors' own functions, on two EPYC cores where gpt2's products took 0.334.
-AUTHORS = {Likelihood: 0.575, Entropy: 0.626, LogRank: 1.018, FastDetectGPT: 0.608}
 
 
 class AnyFill(Perturber):
@@ -69,18 +69,24 @@ def fixed(tokens, *settings):
     return Sampling(tokens, *settings, min_new_tokens=tokens)
 
 
+def copa_of(model, sampling):
+    """CoPA, for one try of a fixed length."""
+    node = conf("attack", "copa")["copa"]
+    prompts = {key: text for key, text in node.items() if key.endswith(("_system", "_prompt"))}
+    return CoPA(model, None, sampling, **prompts, max_growth=None)
+
+
 @dataclass
 class Bench:
     setup: Setup
 
-    def timed(self, work, texts, ours=True):
+    def timed(self, work, texts):
         """Seconds a text, and the results. Nothing is reused from an earlier call.
 
-        The runtime tunes glibc's allocator for the whole process. A baseline gets the most that
-        glibc would keep for it in a process of its own. It gets our choice of attention kernels.
+        A baseline gets our settings of glibc's allocator, and our choice of attention kernels.
         """
         rt = self.setup.rt
-        heap.keep(*(heap.WORKING if ours else heap.IDLE))
+        heap.keep(*heap.WORKING)
         rt.cache.forget()
         rt.begin_chunk()
         began = time.perf_counter()
@@ -90,25 +96,32 @@ class Bench:
             torch.cuda.synchronize()
         return (time.perf_counter() - began) / len(texts), results
 
-    def show(self, name, plain, fast, note=""):
-        print(f"| {name} | {plain:.3g} | {fast:.3g} | {plain / fast:.2f}× | {note} |", flush=True)
+    def note(self, name, words):
+        print(f"| {name} | | | | | | {words} |", flush=True)
 
-    def compare(self, name, fast, plain, texts, few, turns=1, role="scorer"):
-        """Each side's median seconds. Scores must be close, and anything else the same.
+    def compare(self, name, fast, plain, careful, turns=1, role="scorer"):
+        """Each side is a function and its texts. Returns our median seconds.
 
-        `role` names the model whose precision limits the scores, and is None if they are sampled.
+        Scores must be close, and anything else the same. `role` names the model whose precision
+        limits the scores. It is None if they are sampled, and the careful side then draws its own.
         """
-        self.timed(fast, [self.setup.texts[-1][:200]])
-        if role:  # A twin that samples takes hundreds of steps, so its first counts for nothing.
-            self.timed(plain, [self.setup.texts[-1][:20]])
-        runs = [
-            (self.timed(plain, texts[:few], False), self.timed(fast, texts)) for _ in range(turns)
-        ]
-        slow, quick = (median(took for took, _ in side) for side in zip(*runs, strict=True))
-        (_, expected), (_, found) = runs[0]
-        note = self.agreement(name, expected, found[:few], role)
-        self.show(name, slow, quick, f"{len(texts)} texts, {note}")
-        return slow, quick
+        self.timed(fast[0], [self.setup.texts[-1][:200]])
+        for work, _ in (plain, careful) if role else ():  # One step in hundreds needs no warming.
+            self.timed(work, [self.setup.texts[-1][:20]])
+        runs = [[self.timed(*side) for side in (plain, careful, fast)] for _ in range(turns)]
+        slow, stock, quick = (median(took for took, _ in side) for side in zip(*runs, strict=True))
+        expected, theirs, found = (results for _, results in runs[0])
+        if role:
+            self.agreement(f"{name}, batched", expected, theirs[: len(expected)], role)
+        note = (
+            f"{len(fast[1])} texts, {self.agreement(name, expected, found[: len(expected)], role)}"
+        )
+        seconds = f"{slow:.3g} | {stock:.3g} | {quick:.3g}"
+        print(
+            f"| {name} | {seconds} | {slow / quick:.2f}× | {stock / quick:.2f}× | {note} |",
+            flush=True,
+        )
+        return quick
 
     def agreement(self, name, expected, found, role):
         if isinstance(expected[0][0], float):
@@ -126,12 +139,15 @@ class Bench:
 
     def scoring(self):
         s, lm = self.setup, self.setup.plain("scorer")
-        texts, few = s.texts[: s.scored], s.few * 2
+        texts = s.texts[: s.scored]
 
         def compare(name, kinds):
             fast = self.scores(*(kind(s.names["scorer"]) for kind in kinds))
-            plain = each(lambda text: [FOUR[kind](lm, text) for kind in kinds])
-            return self.compare(name, fast, plain, texts, few, turns=3)[1]
+            plain = each(lambda text: [getattr(scoring, FOUR[kind])(lm, text) for kind in kinds])
+            formulas = [getattr(batched, FOUR[kind]) for kind in kinds]
+            careful = partial(batched.statistics, lm, formulas=formulas)
+            sides = (fast, texts), (plain, texts[: s.few * 2]), (careful, texts)
+            return self.compare(name, *sides, turns=3)
 
         compare("LogRank", [LogRank])
         seconds = compare("Fast-DetectGPT", [FastDetectGPT])
@@ -139,12 +155,19 @@ class Bench:
         config, tokens = lm.model.config, s.rt.count_tokens(s.names["scorer"], texts)
         weights = config.n_embd * (12 * config.n_embd * config.n_layer + config.vocab_size)
         rate = matmul_rate(s.matrix, lm.model.device, lm.model.dtype)
-        floor = 2 * weights * (fmean(tokens) - 1) / rate
-        self.show("Their matrix products alone", floor, seconds, f"at {rate / 1e9:,.0f} GFLOP/s")
-        for kind, twin in FOUR.items() if s.trained else ():
-            took = self.timed(each(lambda text, twin=twin: twin(lm, text)), texts[:few], False)[0]
-            note = f"the authors' code took {AUTHORS[kind]} s, or {AUTHORS[kind] / 0.334:.2f}×"
-            self.show(f"{kind.__name__}'s twin against those products", took, floor, note)
+        share = 2 * weights * (fmean(tokens) - 1) / rate / seconds
+        self.note("Fast-DetectGPT's linear layers", f"{share:.0%} of {rate / 1e9:,.0f} GFLOP/s")
+
+    def binoculars(self):
+        s, texts = self.setup, self.setup.texts[: self.setup.scored // 2]
+        observer, performer = map(s.plain, roles := ("observer", "performer"))
+        fast = self.scores(Binoculars(*(s.names[role] for role in roles)))
+        plain = each(lambda text: [scoring.binoculars(observer, performer, text)])
+        careful = partial(
+            batched.statistics, performer, formulas=[batched.binoculars], observer=observer
+        )
+        sides = (fast, texts), (plain, texts[: s.few]), (careful, texts)
+        self.compare("Binoculars", *sides, turns=3, role="performer")
 
     def sharing(self):
         """What ten more statistic-based detectors add to one."""
@@ -163,57 +186,62 @@ class Bench:
         turns = [
             [self.timed(f, s.texts[: s.scored // 8 + 1])[0] for f in (eleven, one)] for _ in "..."
         ]
-        least = map(min, zip(*turns, strict=True))
-        self.show("Eleven detectors' time against LogRank's", *least, "lower is better")
+        many, alone = map(min, zip(*turns, strict=True))
+        self.note("Eleven detectors", f"{many / alone:.2f}× the time of LogRank")
 
     def _tocsin(self):
+        """The detector, its twin, and the careful one, which takes Fast-DetectGPT's score."""
         s = self.setup
         lm, bart = s.plain("scorer"), s.plain("bart")
         detector = TOCSIN(FastDetectGPT(s.names["scorer"]), s.names["bart"])
-        damaged = detector.features.damaged
-        return detector, lambda text: scoring.tocsin(lm, bart, text, damaged(text, s.rt))
+        damaged = partial(detector.features.damaged, rt=s.rt)
+        return (
+            detector,
+            lambda text: scoring.tocsin(lm, bart, text, damaged(text)),
+            lambda text, base: batched.tocsin(bart, base, text, damaged(text)),
+        )
 
     def tocsin(self):
-        s, (detector, plain) = self.setup, self._tocsin()
+        s, (detector, plain, on_top) = self.setup, self._tocsin()
         texts = s.texts[: max(s.few, s.scored // 8)]
-        self.compare("TOCSIN", self.scores(detector), each(lambda t: [plain(t)]), texts, s.few, 3)
+
+        def careful(texts):
+            bases = batched.statistics(s.plain("scorer"), texts, [batched.fast_detectgpt])
+            return [[on_top(text, *base)] for text, base in zip(texts, bases, strict=True)]
+
+        twin = each(lambda text: [plain(text)]), texts[: s.few]
+        self.compare("TOCSIN", (self.scores(detector), texts), twin, (careful, texts), turns=3)
 
     def _attacks(self):
-        """CoPA, with one try, and Raidar-A: each on a runtime, and as its twin."""
+        """CoPA, with one try, and Raidar-A: each on our runtime, as its twin, and in a batch."""
         s, lm, model = self.setup, self.setup.plain("writer"), self.setup.names["writer"]
-        sampling, node = fixed(s.new_tokens, 1.0, 20, 0.8, 1.05), conf("attack", "copa")["copa"]
-        prompts = {key: text for key, text in node.items() if key.endswith(("_system", "_prompt"))}
-        copa = CoPA(model, None, sampling, **prompts, max_growth=None)
+        copa = copa_of(model, sampling := fixed(s.new_tokens, 1.0, 20, 0.8, 1.05))
 
-        def on_runtime(attack, steer=None):
-            def run(texts, rt=s.rt):
+        def sides(attack, twin, steer=None):
+            def run(rt, texts):
                 replies = rt.generate(model, attack.requests(texts, rt), sampling, steer=steer)
                 return [list(reply.tokens) for reply in replies]
 
-            return run
+            plain = each(partial(twin, seed_of=first_try))
+            return partial(run, s.rt), plain, partial(run, Stock(lm))
 
         raidar = RaidarA(model, sampling, max_growth=None)
-        return (
-            (on_runtime(copa, copa.steer), each(lambda t: writing.copa(lm, copa, t, first_try))),
-            (on_runtime(raidar), each(lambda t: writing.raidar_a(lm, sampling, t, first_try))),
-        )
+        return {
+            "CoPA, one try": sides(copa, partial(writing.copa, lm, copa), copa.steer),
+            "Raidar-A": sides(raidar, partial(writing.raidar_a, lm, sampling)),
+        }
 
     def paraphrase(self):
-        s, (copa, raidar) = self.setup, self._attacks()
-        texts, stock = s.sources[: s.written], Stock(s.plain("writer"))
-        both = self.compare("CoPA, one try", *copa, texts, s.few, role=None)[1]
-        one = self.compare("Raidar-A", *raidar, texts, s.few, role=None)[1]
-        slow = self.timed(lambda texts: raidar[0](texts, stock), texts, False)[0]
-        self.show("Raidar-A against stock batched `generate`", slow, one)
-        self.show("CoPA's time against Raidar-A's", both, one, "lower is better")
+        texts = self.setup.sources[: self.setup.written]
+        for name, sides in self._attacks().items():
+            shares = texts, texts[: self.setup.few], texts
+            self.compare(name, *zip(sides, shares, strict=True), role=None)
 
     def _generating(self, name, fast, plain, role, texts):
-        """Against the twin, and against stock `generate` on each text's requests together."""
+        """The careful side gives stock `generate` each text's requests together."""
         lm = self.setup.plain(role)
-        alone, stock = OneAtATime(lm), Stock(lm)
-        quick = self.compare(name, fast, each(lambda t: plain(t, alone)), texts, 1, role=None)[1]
-        slow = self.timed(each(lambda text: plain(text, stock)), texts[:2], False)[0]
-        self.show(f"{name} against stock `generate`, a batch to a text", slow, quick)
+        alone, stock = (each(partial(plain, rt=kind(lm))) for kind in (OneAtATime, Stock))
+        self.compare(name, (fast, texts), (alone, texts[:1]), (stock, texts[:2]), role=None)
 
     def detectgpt(self):
         s, lm = self.setup, self.setup.plain("scorer")
@@ -230,8 +258,8 @@ class Bench:
         self._generating("DetectGPT", fast, plain, "filler", s.texts[: max(2, s.written // 8)])
 
     def dna_gpt(self):
-        s, lm, model = self.setup, self.setup.plain("writer"), self.setup.names["writer"]
-        write = Continuations(model, fixed(s.new_tokens, 0.7), 10)
+        s = self.setup
+        write = Continuations(s.names["writer"], fixed(s.new_tokens, 0.7), 10)
         texts = s.texts[: max(2, s.written // 8)]
         self._generating(
             "DNA-GPT's continuations",
@@ -240,15 +268,6 @@ class Bench:
             "writer",
             texts,
         )
-        detector, others = WhiteBox(model, write.sampling), [split(t)[1] for t in s.texts[-10:]]
-
-        def fast(text):
-            own, *rest = detector.likelihoods(split(text)[0], [split(text)[1], *others], s.rt)
-            return [own - fmean(rest)]
-
-        plain = each(lambda text: [scoring.dna_gpt_white_box(lm, *split(text), others)])
-        name = "DNA-GPT's white-box scoring of them"
-        self.compare(name, each(fast), plain, texts[:2], 1, role="writer")
 
     def raidar(self):
         """Its rewrites. The features that it takes from them need no model."""
@@ -265,13 +284,18 @@ class Bench:
     def grid(self):
         """The main job's work on loaded models. `process.py` times the whole process."""
         s, lm, roberta = self.setup, self.setup.plain("scorer"), self.setup.plain("classifier")
-        (tocsin, plain_tocsin), attacks = self._tocsin(), self._attacks()
+        (tocsin, plain_tocsin, on_top), attacks = self._tocsin(), self._attacks().values()
         classifier = Classifier(s.names["classifier"], 0)
         scores = self.scores(LogRank(s.names["scorer"]), tocsin.base, tocsin, classifier)
 
-        def plain_scores(text):
+        def plain(text):
             one_pass = scoring.logrank(lm, text), scoring.fast_detectgpt(lm, text)
             return *one_pass, plain_tocsin(text), scoring.classifier(roberta, text)
+
+        def careful(texts):
+            one_pass = batched.statistics(lm, texts, [batched.logrank, batched.fast_detectgpt])
+            rows = zip(texts, one_pass, batched.classifier(roberta, texts), strict=True)
+            return [[*both, on_top(text, both[1]), last] for text, both, last in rows]
 
         def job(side, score):
             """Random tokens are no text, so two more texts are scored in the rewrites' place."""
@@ -283,5 +307,6 @@ class Bench:
 
             return run
 
-        name, texts = "[none, copa, raidar_a] × four detectors", s.sources[: s.written]
-        self.compare(name, job(0, scores), job(1, each(plain_scores)), texts, 1)
+        texts = s.sources[: s.written]
+        sides = (job(0, scores), texts), (job(1, each(plain)), texts[:1]), (job(2, careful), texts)
+        self.compare("[none, copa, raidar_a] × four detectors", *sides)

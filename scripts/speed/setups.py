@@ -16,7 +16,17 @@ import tiny
 from plain import Plain
 
 CONF = Path(__file__).parents[2] / "conf"
-ROWS = "scoring", "sharing", "tocsin", "paraphrase", "detectgpt", "dna_gpt", "raidar", "grid"
+ROWS = (
+    "scoring",
+    "binoculars",
+    "sharing",
+    "tocsin",
+    "paraphrase",
+    "detectgpt",
+    "dna_gpt",
+    "raidar",
+    "grid",
+)
 _KINDS = {
     "bart": "AutoModelForSeq2SeqLM",
     "filler": "AutoModelForSeq2SeqLM",
@@ -61,7 +71,7 @@ class Setup:
         return f"{machine(self.rt.device)}; dtype={self.rt.dtype}"
 
 
-def _texts(tokenizer, tokens):
+def texts_of(tokenizer, tokens):
     """Distinct texts of that many tokens, give or take 15%. The first two have the mean."""
     joined = [" ".join((tiny.TEXTS * 2)[7 * i % 200 :][:8]) for i in range(200)]
     spread = [1, 1, *(1 + side * (0.15 - 0.0618 * i % 0.15) for i in range(99) for side in (-1, 1))]
@@ -73,15 +83,16 @@ def small(dtype="float32"):
     rt, preset = Runtime("cpu", dtype), conf("models", "small")
     names = {role: preset[role] for role in ("scorer", "classifier")}
     names |= {"writer": preset["instruct"], "filler": preset["mask_filler"]}
+    names |= {"observer": preset["base"], "performer": preset["instruct"]}
     names["bart"] = conf("detector", "tocsin")["tocsin"]["model"]
 
     @functools.cache
     def plain(role):
         return Plain.load(rt.hub.fetch(names[role]), _KINDS.get(role, "AutoModelForCausalLM"))
 
-    texts = (_texts(rt.tokens(names["scorer"]).hf, tokens) for tokens in (220, 100))
+    texts = (texts_of(rt.tokens(names["scorer"]).hf, tokens) for tokens in (220, 100))
     rows = tuple(row for row in ROWS if row != "grid")  # process.py times that on real models.
-    return Setup(rt, names, plain, *texts, 64, 64, 2, 100, 2048, trained=True, rows=rows)
+    return Setup(rt, names, plain, *texts, 32, 64, 2, 100, 2048, trained=True, rows=rows)
 
 
 def _random(rt, configs, **sizes):
@@ -91,7 +102,7 @@ def _random(rt, configs, **sizes):
     def plain(role):
         kind = getattr(hf, _KINDS.get(role, "AutoModelForCausalLM"))
         configs[role].update({"eos_token_id": tokenizer.eos_token_id, "pad_token_id": 1})
-        torch.manual_seed(0)
+        torch.manual_seed([*configs].index(role))
         dtype = getattr(torch, rt.models.precision(role, writes=role in ("writer", "filler")))
         with torch.device(rt.device):
             model = kind.from_config(configs[role], dtype=dtype)
@@ -100,7 +111,7 @@ def _random(rt, configs, **sizes):
         )
         return Plain(model.eval().requires_grad_(False), tokenizer)
 
-    texts = _texts(tokenizer, sizes.pop("tokens"))
+    texts = texts_of(tokenizer, sizes.pop("tokens"))
     return Setup(rt, {role: role for role in configs}, plain, texts, texts, **sizes)
 
 
@@ -109,6 +120,10 @@ def gpu(dtype, **options):
         vocab_size=152064, hidden_size=3584, intermediate_size=18944, num_hidden_layers=28,
         num_attention_heads=28, num_key_value_heads=4,
     )  # fmt: skip
+    qwen_3b = hf.Qwen2Config(
+        vocab_size=151936, hidden_size=2048, intermediate_size=11008, num_hidden_layers=36,
+        num_attention_heads=16, num_key_value_heads=2, tie_word_embeddings=True,
+    )  # fmt: skip
     bart = hf.BartConfig(
         d_model=768, encoder_layers=6, decoder_layers=6, encoder_attention_heads=12,
         decoder_attention_heads=12, encoder_ffn_dim=3072, decoder_ffn_dim=3072,
@@ -116,6 +131,7 @@ def gpu(dtype, **options):
     t5_large = {"d_model": 1024, "d_ff": 4096, "num_layers": 24, "num_heads": 16}
     configs = {
         "scorer": hf.GPT2Config(n_embd=1600, n_layer=48, n_head=25),
+        **dict.fromkeys(("observer", "performer"), qwen_3b),
         "bart": bart,
         "writer": qwen,
         "filler": hf.T5Config(**t5_large, decoder_start_token_id=1),
@@ -135,6 +151,8 @@ def miniature(device="cpu"):
         "scorer": hf.GPT2Config(**shared),
         "bart": hf.BartConfig(vocab_size=8000, d_model=32, **bart),
         "writer": hf.Qwen2Config(**shared, intermediate_size=64, num_key_value_heads=1),
+        "observer": hf.LlamaConfig(**shared, intermediate_size=64),
+        "performer": hf.LlamaConfig(**shared, intermediate_size=48),
         "filler": hf.T5Config(vocab_size=8000, **t5),
         "classifier": hf.RobertaConfig(**shared, intermediate_size=64),
     }

@@ -16,7 +16,7 @@ from detectbench.benchmark.errors import first_line
 from detectbench.benchmark.runtime.models import heap
 
 import tiny
-from speed import gpu_checks, parity, setups
+from speed import gpu_checks, limits, parity, setups
 from speed.rows import Bench
 
 ROWS = "parity", *setups.ROWS
@@ -42,7 +42,8 @@ def _against_twins(setup, wanted):
     bench = Bench(setup())
     if rows := [row for row in wanted or bench.setup.rows if row in setups.ROWS]:
         print(f"\n{bench.setup.describe()}\n")
-        print("| Work | Plain, s/text | Ours, s/text | Ratio | |\n|---|--:|--:|--:|---|")
+        print("| Work | Plain, s/text | Batched | Ours | Against plain | Against batched | |")
+        print("|---|--:|--:|--:|--:|--:|---|")
     for row in rows:
         yield row, heap.tuned()(getattr(bench, row))
 
@@ -54,11 +55,12 @@ def _twins(setup, *arguments, **options):
 FORMS = {
     "small": [_twins(setups.small)],
     "bfloat16": [_twins(setups.small, "bfloat16")],
+    "limits": [limits.table],
     "gpu": [
         partial(_against_cpu, "cuda"),
         _twins(setups.miniature, "cuda"),  # Only float32 can give the same tokens.
-        _twins(setups.gpu, "auto"),
-        _twins(setups.gpu, "bfloat16", rows=("scoring", "tocsin")),
+        _twins(setups.gpu, "auto", rows=tuple(row for row in setups.ROWS if row != "binoculars")),
+        _twins(setups.gpu, "bfloat16", rows=("scoring", "binoculars", "tocsin")),
     ],
     "tiny": [partial(_against_cpu, "cpu"), _twins(setups.miniature)],
 }

@@ -39,7 +39,7 @@ class Branch:
         self.ids = torch.cat([self.ids, self.unread], 1)
 
 
-def _race(weights, noise):
+def race(weights, noise):
     """A draw by two exponential races, over the lines of a square and then inside the winner."""
     side = math.ceil(math.sqrt(len(weights)))
     square = np.pad(weights, (0, side * side - len(weights))).reshape(side, side)
@@ -72,7 +72,7 @@ def generate(lm, prompt, sampling, seed, contrast=None, steer=None, choose=None,
             if choose:
                 token = choose(tokens, [int(among[i]) for i in np.argsort(-p) if p[i] > 0])
             else:
-                token = int(among[_race(p, noise)])
+                token = int(among[race(p, noise)])
         if token in stop:
             break
         tokens.append(token)

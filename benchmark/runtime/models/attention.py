@@ -3,9 +3,10 @@
 from typing import Any
 
 import torch
-import transformers
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
+
+from .imports import transformers
 
 _NAME = "sdpa_in_blocks"
 _FAMILIES = {"gpt2", "llama", "mistral", "qwen2", "qwen3"}

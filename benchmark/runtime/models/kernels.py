@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers.activations import NewGELUActivation
 
 from . import linear
+from .imports import transformers
 
 _LIKE_LLAMA = "Llama", "Mistral", "Qwen2", "Qwen3"
 
@@ -62,7 +62,7 @@ def _llamas(layer: Any, part: str) -> bool:
 
 
 def _faster(layer: Any, head: Any) -> nn.Module | None:
-    if type(layer) is NewGELUActivation:
+    if type(layer) is transformers.activations.NewGELUActivation:
         return TanhGELU()
     if _llamas(layer, "RMSNorm"):
         if layer.weight.device.type == "cpu":

@@ -1,7 +1,6 @@
 """Linear layers on an x86 CPU, where nearly all of a model's time goes."""
 
 import math
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
@@ -9,15 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
-from transformers.pytorch_utils import Conv1D
 
-from ...errors import UserError
+from .imports import transformers
 
 _DECODE_ROWS = 128
 _MANY_ROWS = 512
 _BLOCK = 4096  # Rows of a weight.
-_MIXED = 64  # Inputs that are rotated together.
-_WEIGHT_STEPS, _INPUT_STEPS = 63, 127  # AVX2 adds two products in 16 bits, which must not overflow.
 
 
 def _blocks(weight: Tensor) -> list[slice]:
@@ -25,7 +21,7 @@ def _blocks(weight: Tensor) -> list[slice]:
     return [slice(at, at + _BLOCK) for at in range(0, len(weight), _BLOCK)]
 
 
-def _has_fbgemm(operator: str) -> bool:
+def has_fbgemm(operator: str) -> bool:
     """torch means to drop these operators."""
     x86 = torch.backends.quantized.engine in ("x86", "fbgemm")
     return x86 and hasattr(torch.ops.quantized, operator)
@@ -62,7 +58,7 @@ class CpuLinear(nn.Module):
         if weight.is_mkldnn or weight.is_meta:
             return
         if (
-            _has_fbgemm("linear_prepack_fp16")
+            has_fbgemm("linear_prepack_fp16")
             and weight.dtype == torch.float32
             and _fits_half(weight)
         ):
@@ -104,40 +100,6 @@ class WidenedLinear(nn.Module):
             bias = None if self.bias is None else self.bias[part].float()
             out[..., part] = linear(wide, self.weight[part].float(), bias)
         return out
-
-
-class Int8Linear(nn.Module):
-    """A layer that rounds its weights and its inputs to 8 bits, for FBGEMM's integer products.
-
-    A few inputs are far larger than the rest, and would leave those no steps. So both sides are
-    first rotated by a Hadamard matrix, which keeps the product (QuaRot: Ashkboos et al., 2024).
-    Each token has its own scale, so that no row of a batch depends on another.
-    """
-
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        super().__init__()
-        self.weight, self.bias = weight.to("meta", torch.float32), bias
-        self._rotation = torch.ones(1, 1)
-        while len(self._rotation) < math.gcd(weight.shape[1], _MIXED):
-            self._rotation = torch.kron(self._rotation, torch.tensor([[1, 1], [1, -1]]) / 2**0.5)
-        rotated, largest = self._rotated(weight.float())
-        steps = rotated.mul_(_WEIGHT_STEPS / largest).round_().to(torch.int8)
-        scales = largest[:, 0].double() / _WEIGHT_STEPS
-        zeros = torch.zeros(len(scales), dtype=torch.long)
-        quantised = torch._make_per_channel_quantized_tensor(steps, scales, zeros, 0)
-        self._packed = torch.ops.quantized.linear_prepack(quantised, None)
-
-    def _rotated(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """With the largest size in each row."""
-        x = (x.reshape(-1, len(self._rotation)) @ self._rotation).view(x.shape)
-        return x, torch.maximum(x.amax(-1, True), -x.amin(-1, True)).clamp_min_(1e-30)
-
-    def forward(self, x: Tensor) -> Tensor:
-        rotated, largest = self._rotated(x)
-        out: Tensor = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32(
-            rotated.div_(largest), 1 / _INPUT_STEPS, _INPUT_STEPS + 1, self._packed
-        ).mul_(largest)
-        return out if self.bias is None else out.add_(self.bias)
 
 
 class OutputLayer(nn.Module):
@@ -197,27 +159,7 @@ def pack(model: nn.Module, only_half: bool = False) -> None:
 
 def matrix(layer: Any) -> tuple[Tensor, Tensor | None] | None:
     """The weight, with a row for each output, and the bias, if this is a plain linear layer."""
-    if type(layer) not in (nn.Linear, Conv1D):
+    if type(layer) not in (nn.Linear, transformers.Conv1D):
         return None
-    weight = layer.weight.T if type(layer) is Conv1D else layer.weight
+    weight = layer.weight if type(layer) is nn.Linear else layer.weight.T
     return weight.detach(), None if layer.bias is None else layer.bias.detach()
-
-
-def to_int8(model: Any) -> None:
-    """Round all linear layers but the output layer to int8. The rest become float32."""
-    if not _has_fbgemm("linear_with_input_q_dq_qweight_dq_output_fp32"):
-        raise UserError("dtype=int8 needs torch's FBGEMM, on an x86 CPU; use dtype=auto")
-    head = model.get_output_embeddings()
-
-    def convert(name: str) -> None:
-        if found := matrix(model.get_submodule(name)):
-            model.set_submodule(name, Int8Linear(*found))
-
-    names = [name for name, layer in model.named_modules() if layer is not head]
-    # torch warns that it will drop its quantised tensors.
-    with (
-        warnings.catch_warnings(action="ignore", category=UserWarning),
-        ThreadPoolExecutor(2) as pool,
-    ):
-        list(pool.map(convert, names))
-    model.float()

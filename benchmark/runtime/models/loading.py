@@ -1,9 +1,7 @@
 """Loading a model onto the hardware, in the right precision."""
 
 import inspect
-import os
 import re
-import sys
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,13 +11,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
-import transformers
 from safetensors import safe_open
 from torch import Tensor, nn
 
 from ...errors import ModelUnavailableError, UserError, first_line
-from . import attention, checkpoint, hardware, heap, kernels, linear
+from . import attention, checkpoint, hardware, heap, int8, kernels, linear, tensor_cores
 from .batching import mask, out_of_memory, pad
+from .imports import transformers, without_compiler
 
 type Kind = Literal["language", "classifier", "pooled", "encoder", "masked"]
 _UNLIMITED = 1 << 20
@@ -31,27 +29,6 @@ _LIKE_ROBERTA = re.compile("roberta|camembert|mpnet|longformer|data2vec-text|xmo
 _CACHE_ARGUMENTS = "cache", "past_key_values", "cache_params", "state"
 _SOFT_CAPS = "final_logit_softcapping", "logits_soft_cap", "output_logit_soft_cap"
 _SCALES = re.compile(r"(weight_scale\w*|scale_weight|[._]scales|\.SCB)$")
-
-# Some layers fetch compiled code from the hub even under `use_kernels=False`.
-os.environ["USE_HUB_KERNELS"] = "NO"
-
-
-def _import_without_triton() -> None:
-    """transformers' models bring in Triton, which serves only GPUs and slows the exit by seconds.
-
-    It is hidden from them alone, so a plugin can still import it.
-    """
-    sys.modules["triton"] = None  # type: ignore[assignment]
-    try:
-        import_module("transformers.modeling_utils")
-    finally:
-        del sys.modules["triton"]
-
-
-if "triton" not in sys.modules and not hardware.may_have_gpu():
-    _import_without_triton()
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
 
 
 def context_of(config: Any) -> int:
@@ -116,6 +93,7 @@ class Loaded:
         self.cache_argument = next(filter(arguments.get, _CACHE_ARGUMENTS), "past_key_values")
         self._after_head = _after_head(self.config)
         attention.use_blocks(model)
+        tensor_cores.split_layers(model)
         kernels.fuse(model, model.get_output_embeddings())
         head = model.get_output_embeddings()  # It gets only a tile of rows at a time.
         if head is not None and head.weight.nbytes <= _MOST_PACKED:
@@ -281,6 +259,8 @@ def _class(config: Any, kind: Kind) -> Any:
 
 def _placement(folder: Path, device: str, dtype: str) -> Any:
     """One GPU if the weights leave room to work there, else all of them."""
+    if device == "cpu":
+        return None  # Any other answer would import accelerate.
     if device != "cuda" or torch.cuda.device_count() == 1:
         return device
     size = checkpoint.parameters(folder) * hardware.DTYPES[dtype]
@@ -331,7 +311,7 @@ def read_config(folder: Path, name: str) -> Any:
 
 def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
     """The transformers model in `folder`, on the device. Missing weights are an error."""
-    with refusing(f"{name} cannot be loaded as a {kind} model"), _unmapped():
+    with refusing(f"{name} cannot be loaded as a {kind} model"), _unmapped(), without_compiler():
         config = read_config(folder, name)
         causal = kind == "language" and not config.is_encoder_decoder
         full = causal and config.dtype in (None, torch.float32)
@@ -357,7 +337,7 @@ def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
     if dtype == "int8":
         if _recurrent(model):
             raise ModelUnavailableError(f"{name} has recurrent layers; use dtype=auto, not int8")
-        linear.to_int8(model)
+        int8.quantise(model)
     if kind == "pooled":
         embeddings = model.get_input_embeddings().weight
         model.pooled_head = _pooled_head(folder, name).to(embeddings.device)

@@ -1,0 +1,119 @@
+"""Imports transformers' models without what they bring for GPUs, compilers and clusters.
+
+That is over half of their import time. All of it can still be imported later, as a plugin may.
+"""
+
+import gc
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from . import hardware
+
+_COMPILER = "torch._dynamo"
+_PARALLEL = [f"transformers.distributed.{kind}_parallel" for kind in ("expert", "tensor")]
+_DEFERRED = (
+    "accelerate",
+    "scipy",
+    "torch.distributed.",
+    "torch.nn.attention.flex",
+    _COMPILER,
+    *_PARALLEL,
+)
+
+
+def _unmarked(function: Any = None, *_: Any, **__: Any) -> Any:
+    return function or _unmarked
+
+
+class _Hints(ModuleType):
+    """The compiler's decorators, which only advise it. Any other use imports the real one."""
+
+    allow_in_graph = assume_constant_result = disable = staticmethod(_unmarked)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "__file__":  # `inspect` asks every module for this.
+            raise AttributeError(name)
+        self.withdraw()
+        return getattr(import_module(_COMPILER), name)
+
+    def withdraw(self) -> None:
+        if sys.modules.get(_COMPILER) is self:
+            del sys.modules[_COMPILER], vars(sys.modules["torch"])["_dynamo"]
+
+
+@contextmanager
+def without_compiler() -> Iterator[None]:
+    """Inside, marking a function for torch's compiler does not import that compiler."""
+    hints = _Hints(_COMPILER)
+    if _COMPILER not in sys.modules and not hardware.may_have_gpu():
+        sys.modules[_COMPILER] = vars(import_module("torch"))["_dynamo"] = hints
+    try:
+        yield
+    finally:
+        hints.withdraw()
+
+
+@contextmanager
+def _deferring() -> Iterator[None]:
+    """Inside, transformers' own imports of the `_DEFERRED` libraries are lazy."""
+    if sys.version_info < (3, 15):
+        yield
+        return
+    mode, before = sys.get_lazy_imports(), sys.get_lazy_imports_filter()
+    sys.set_lazy_imports_filter(
+        lambda importer, name, _: (
+            f"{importer}".startswith("transformers.") and name.startswith(_DEFERRED)
+        )
+    )
+    sys.set_lazy_imports("all")
+    try:
+        yield
+    finally:
+        sys.set_lazy_imports(mode)
+        sys.set_lazy_imports_filter(before)
+
+
+def _only_if_imported(is_dtensor: Callable[[object], bool]) -> Callable[[object], bool]:
+    """Nothing can be an instance of a class that was never imported."""
+    return lambda value: "torch.distributed.tensor" in sys.modules and is_dtensor(value)
+
+
+def _import_lightly() -> None:
+    sys.modules["triton"] = None  # type: ignore[assignment]  # It would slow the exit by seconds.
+    try:
+        with _deferring(), without_compiler():
+            with suppress(ModuleNotFoundError, KeyError):  # Then loading is only slower.
+                names = vars(import_module("transformers.distributed.utils"))
+                names["is_dtensor"] = _only_if_imported(names["is_dtensor"])
+            for module in "modeling_utils", "masking_utils", "generation.utils":
+                import_module(f"transformers.{module}")
+    finally:
+        del sys.modules["triton"]
+
+
+def _import() -> Any:
+    """Where a GPU may be used, or a plugin has come first, nothing is left out."""
+    # Some layers fetch compiled code from the hub even under `use_kernels=False`.
+    os.environ["USE_HUB_KERNELS"] = "NO"
+    collecting = gc.isenabled()
+    gc.disable()  # Imports make many objects and no garbage.
+    try:
+        import_module("torch")
+        first = not {"triton", "transformers.modeling_utils"} & sys.modules.keys()
+        if first and not hardware.may_have_gpu():
+            _import_lightly()
+        import_module("transformers.modeling_utils")
+    finally:
+        if collecting:
+            gc.enable()
+    return import_module("transformers")
+
+
+transformers = _import()
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
