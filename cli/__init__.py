@@ -33,6 +33,8 @@ def _skip_last_collection() -> None:
     """
     if not any(meta.__name__ == "nb_meta" for meta in type.__subclasses__(type)):
         gc.freeze()
+    else:
+        gc.unfreeze()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -40,6 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     if argv is None and sys.argv[1:2] in (["run"], ["check"]):
         crashes.supervise()
+        gc.freeze()  # What is imported stays, so no collection need look at it.
     gc.set_threshold(20_000)  # Imports and results make many objects and little garbage.
     atexit.register(_skip_last_collection)
     handler = logging.StreamHandler()

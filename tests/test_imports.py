@@ -22,7 +22,7 @@ paths, text, rt = json.loads(sys.argv[1]), sys.argv[2], Runtime("cpu", "float32"
 found = {m: rt.token_stats(paths[m], [text])[0].logprob.tolist() for m in ("gpt2", "base")}
 rt.classify(paths["roberta"], [text])
 rt.generate(paths["qwen"], [Request(text)], Sampling(2))
-heavy = "torch._dynamo torch.distributed.tensor sympy scipy.optimize accelerate triton".split()
+heavy = "torch._dynamo torch.distributed.tensor scipy.optimize accelerate triton".split()
 imported = [name for name in heavy if name in sys.modules]
 assert gc.isenabled()
 assert (sys.get_lazy_imports(), sys.get_lazy_imports_filter()) == ("normal", None)

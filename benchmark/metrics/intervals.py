@@ -11,11 +11,11 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 from functools import lru_cache
+from statistics import NormalDist
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import ndtr, ndtri
+from numpy.typing import ArrayLike, NDArray
 
 from .rates import Floats, Ints, Sample, rates
 
@@ -24,6 +24,13 @@ LEVEL = 0.05
 _MOST_GROUPS = 512  # Beyond this, documents are dealt into groups that are weighted as wholes.
 _MOST_RANKS = 48
 _MOST_KEPT = 1024
+# SciPy has these too, but importing it takes longer than a report.
+_normal = np.vectorize(NormalDist().cdf, [float])
+_inverse = np.vectorize(NormalDist().inv_cdf, [float])
+
+
+def _probit(p: ArrayLike) -> Any:
+    return _inverse(np.clip(p, 1e-300, 1 - 1e-16))
 
 
 @lru_cache(maxsize=4)
@@ -118,7 +125,9 @@ def tpr_draws(sample: Sample, fpr: float) -> Floats:
     # If even the top human score lies past the target, the data say nothing of the curve there.
     # It is continued as a binormal curve whose slope is itself uncertain, but near 1.
     draws, past = np.clip(between, low, high), passed == 0
-    draws[past] = ndtr(ndtri(high[past]) + slope[past] * (ndtri(fpr) - ndtri(high_fpr[past])))
+    draws[past] = _normal(
+        _probit(high[past]) + slope[past] * (_probit(fpr) - _probit(high_fpr[past]))
+    )
     draws.flags.writeable = False
     return np.asarray(draws)
 
@@ -144,7 +153,7 @@ def _p_values(estimates: Floats, draws: Floats) -> Floats:
     against = (draws * np.sign(estimates)[:, None] <= 0).sum(1)
     p = 2 * (against + 1) / (draws.shape[1] + 1)
     # Past the draws' resolution, the normal tail is taken.
-    tail = 2 * ndtr(-np.abs(draws.mean(1)) / np.maximum(draws.std(1), 1e-12))
+    tail = 2 * _normal(-np.abs(draws.mean(1)) / np.maximum(draws.std(1), 1e-12))
     return np.asarray(np.where(against < 5, np.minimum(p, tail), p).clip(max=1))
 
 

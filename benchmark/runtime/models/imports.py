@@ -9,18 +9,20 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from . import hardware
 
 _COMPILER = "torch._dynamo"
+_IMPORTERS = "transformers.", "torch.nn.attention.flex_attention"
 _PARALLEL = [f"transformers.distributed.{kind}_parallel" for kind in ("expert", "tensor")]
 _DEFERRED = (
     "accelerate",
     "scipy",
     "torch.distributed.",
-    "torch.nn.attention.flex",
+    "torch.fx.experimental.symbolic_shapes",
     _COMPILER,
     *_PARALLEL,
 )
@@ -60,14 +62,14 @@ def without_compiler() -> Iterator[None]:
 
 @contextmanager
 def _deferring() -> Iterator[None]:
-    """Inside, transformers' own imports of the `_DEFERRED` libraries are lazy."""
+    """Inside, the `_IMPORTERS` import the `_DEFERRED` libraries lazily."""
     if sys.version_info < (3, 15):
         yield
         return
     mode, before = sys.get_lazy_imports(), sys.get_lazy_imports_filter()
     sys.set_lazy_imports_filter(
         lambda importer, name, _: (
-            f"{importer}".startswith("transformers.") and name.startswith(_DEFERRED)
+            f"{importer}".startswith(_IMPORTERS) and name.startswith(_DEFERRED)
         )
     )
     sys.set_lazy_imports("all")
@@ -83,13 +85,23 @@ def _only_if_imported(is_dtensor: Callable[[object], bool]) -> Callable[[object]
     return lambda value: "torch.distributed.tensor" in sys.modules and is_dtensor(value)
 
 
+def _by_folder(scan: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """transformers scans all its models twice, as it names their folder in two ways."""
+    return lambda path: scan(Path(path).parent if Path(path).name == "__init__.py" else path)
+
+
+def _wrap(module: str, name: str, change: Callable[[Any], Any]) -> None:
+    with suppress(ModuleNotFoundError, KeyError):  # Then loading is only slower.
+        names = vars(import_module(f"transformers.{module}"))
+        names[name] = change(names[name])
+
+
 def _import_lightly() -> None:
     sys.modules["triton"] = None  # type: ignore[assignment]  # It would slow the exit by seconds.
     try:
         with _deferring(), without_compiler():
-            with suppress(ModuleNotFoundError, KeyError):  # Then loading is only slower.
-                names = vars(import_module("transformers.distributed.utils"))
-                names["is_dtensor"] = _only_if_imported(names["is_dtensor"])
+            _wrap("utils.import_utils", "create_import_structure_from_path", _by_folder)
+            _wrap("distributed.utils", "is_dtensor", _only_if_imported)
             for module in "modeling_utils", "masking_utils", "generation.utils":
                 import_module(f"transformers.{module}")
     finally:
@@ -107,6 +119,8 @@ def _import() -> Any:
         first = not {"triton", "transformers.modeling_utils"} & sys.modules.keys()
         if first and not hardware.may_have_gpu():
             _import_lightly()
+            if gc.get_freeze_count():  # The program, as the command line does, asks for this.
+                gc.freeze()
         import_module("transformers.modeling_utils")
     finally:
         if collecting:

@@ -32,7 +32,7 @@ def _fits_half(weight: Tensor) -> bool:
 
     They do for a checkpoint that was saved in float16 or bfloat16.
     """
-    parts = (weight[rows] for rows in _blocks(weight))
+    parts = (weight[rows] for rows in (slice(16), *_blocks(weight)))  # Most fail at once.
     return all((part.half() - part).norm() <= 2**-24 * part.norm() for part in parts)
 
 

@@ -4,7 +4,7 @@ import inspect
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -23,6 +23,7 @@ type Kind = Literal["language", "classifier", "pooled", "encoder", "masked"]
 _UNLIMITED = 1 << 20
 # Centring and packing each copy the output layer, so one of more bytes than this goes without.
 _MOST_CENTRED, _MOST_PACKED = 330e6, 210e6
+_MOST_MAPPED = 600e6  # Bytes.
 # Their positions start after the padding index.
 _LIKE_ROBERTA = re.compile("roberta|camembert|mpnet|longformer|data2vec-text|xmod")
 # transformers has renamed the first of these, and recurrent models have the others.
@@ -267,6 +268,16 @@ def _placement(folder: Path, device: str, dtype: str) -> Any:
     return "cuda" if size < 0.7 * hardware.free_memory("cuda") else "auto"
 
 
+def _worth_mapping(folder: Path, dtype: str) -> bool:
+    """Whether it is small, is used as it was saved, and is the hub's, whose files never change."""
+    files = checkpoint.weight_files(folder)
+    if dtype != "float32" or folder.parent.name != "snapshots" or len(files) != 1:
+        return False
+    (file,) = files
+    small = not checkpoint.is_pickle(file) and file.stat().st_size < _MOST_MAPPED
+    return small and not any("F16" in t["dtype"] for t in checkpoint.header(file).values())
+
+
 @contextmanager
 def _unmapped() -> Iterator[None]:
     """A mapped checkpoint stays resident beside the weights that are converted from it.
@@ -311,7 +322,8 @@ def read_config(folder: Path, name: str) -> Any:
 
 def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
     """The transformers model in `folder`, on the device. Missing weights are an error."""
-    with refusing(f"{name} cannot be loaded as a {kind} model"), _unmapped(), without_compiler():
+    reading = nullcontext() if device == "cpu" and _worth_mapping(folder, dtype) else _unmapped()
+    with refusing(f"{name} cannot be loaded as a {kind} model"), reading, without_compiler():
         config = read_config(folder, name)
         causal = kind == "language" and not config.is_encoder_decoder
         full = causal and config.dtype in (None, torch.float32)
