@@ -1,5 +1,6 @@
 """Gathers the cells of a leaderboard from results folders, submissions and W&B projects."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from . import submission
 WANDB = "wandb:"
 MEASURED = "measured"  # Submissions in a folder of this name were run by the leaderboard's keepers.
 ENTRIES = Path(__file__).with_name("entries")
+_A_RESULT = "a result"
+log = logging.getLogger(__name__)
 
 
 def suites_in(paths: Sequence[Path]) -> dict[str, suite.Suite]:
@@ -55,7 +58,7 @@ def gather(
     gathered = list(cells.values())
     # A name is one entry's alone, so that no entry can stand in for another or add to it.
     owners = {
-        (c.summary.suite and c.summary.suite.hash, c.name("detector").casefold()): "a result"
+        (c.summary.suite and c.summary.suite.hash, c.name("detector").casefold()): _A_RESULT
         for c in gathered
     }
     entries = []
@@ -64,6 +67,9 @@ def gather(
         try:
             own = submission.to_cells(data, suites, file.parent.name == MEASURED, texts)
             key = data["suite"], own[0].name("detector").casefold()
+            if owners.get(key) == _A_RESULT and file.is_relative_to(ENTRIES):
+                log.warning("your results for %s are shown in place of its accepted entry", key[1])
+                continue
             if key in owners:
                 raise UserError(f"{owners[key]} has its name on this suite too; choose another")
         except UserError as error:

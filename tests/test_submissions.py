@@ -14,6 +14,7 @@ from detectbench.benchmark.results import suite
 from detectbench.benchmark.runtime.models import loading as models
 from detectbench.benchmark.storage import migrate
 from detectbench.benchmark.storage.hashes import digest
+from detectbench.leaderboard import sources
 
 import tiny
 from helpers import ROOT, pairs
@@ -315,6 +316,17 @@ def test_the_shipped_entries_are_complete_and_make_a_site_with_public_examples_o
     assert not any("incomplete" in table for table in tables)
     (page,) = folder.glob("site/data/*-examples.html")
     assert "copa on sotu" in page.read_text("utf-8")
+
+
+def test_your_own_results_take_the_place_of_an_accepted_entry(frozen, folder, monkeypatch, caplog):
+    detectbench.run(f"suite={SUITE}", detectors=[wobble])
+    detectbench.submit("results", folder / "shipped" / "entry.json", training_data="none")
+    with pytest.raises(UserError, match="a result has its name"):
+        sources.gather(["results", folder / "shipped"], folder)
+    monkeypatch.setattr(sources, "ENTRIES", folder / "shipped")
+    cells = sources.gather(["results", folder / "shipped"], folder)
+    assert [cell.id for cell in cells] == [cell.id for cell in detectbench.load("results").cells]
+    assert "in place of its accepted entry" in caplog.text
 
 
 def test_an_entry_declares_what_the_run_fitted_it_on(frozen, folder):

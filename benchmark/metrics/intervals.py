@@ -24,6 +24,7 @@ LEVEL = 0.05
 _MOST_GROUPS = 512  # Beyond this, documents are dealt into groups that are weighted as wholes.
 _MOST_RANKS = 48
 _MOST_KEPT = 1024
+_SIDES: tuple[Literal["right", "left"], ...] = "right", "left"
 # SciPy has these too, but importing it takes longer than a report.
 _normal = np.vectorize(NormalDist().cdf, [float])
 _inverse = np.vectorize(NormalDist().inv_cdf, [float])
@@ -35,12 +36,12 @@ def _probit(p: ArrayLike) -> Any:
 
 @lru_cache(maxsize=4)
 def _weights(documents: int) -> tuple[Floats, Ints, Floats]:
-    """Weights `[draws, groups]`, each document's group, and one more weight per draw."""
+    """Weights `[groups, draws]`, each document's group, and one more weight per draw."""
     rng = np.random.default_rng(0)
     groups = min(documents, _MOST_GROUPS)
     group = rng.permutation(documents) % groups
     weights = rng.standard_exponential((DRAWS, groups + 1))
-    return np.ascontiguousarray(weights[:, 1:]), group, weights[:, :1].copy()
+    return np.ascontiguousarray(weights[:, 1:].T), group, weights[:, :1].copy()
 
 
 @lru_cache(maxsize=8)
@@ -65,8 +66,11 @@ def _ranks(humans: int, fpr: float) -> Ints:
 def _weighted_shares(weights: Floats, groups: Ints, first: Ints, steps: int) -> Floats:
     """`[draws, steps + 1]`: the weight of the texts that count from each step on, and of all."""
     places = groups * (steps + 1) + first.clip(0, steps)
-    counts = np.bincount(places, minlength=weights.shape[1] * (steps + 1))
-    return np.asarray(weights @ counts.reshape(-1, steps + 1).cumsum(1).astype(float))
+    counts = np.bincount(places, minlength=len(weights) * (steps + 1)).reshape(-1, steps + 1)
+    present = np.flatnonzero(counts.any(1))
+    if 2 * len(present) < len(weights):  # As in one domain, or under an attack on a few documents.
+        counts, weights = counts[present], weights[present]
+    return np.asarray(counts.cumsum(1).T.astype(float) @ weights).T
 
 
 def _kept[T](function: Callable[..., T]) -> Callable[..., T]:
@@ -110,17 +114,21 @@ def tpr_draws(sample: Sample, fpr: float) -> Floats:
     hit, miss, slope = _priors(zlib.crc32(ranking))
     passed, low_fpr, high_fpr = _crossing(sample.documents, sample.human_documents[order], fpr)
 
-    def tprs(side: Literal["left", "right"], steps: Ints) -> Floats:
-        """Each draw's TPR at its own step. Only the steps that some draw needs are worked out."""
-        start, first = int(steps.min()), np.searchsorted(-cuts, -sample.machine, side)
-        count = int(steps.max()) - start + 1
-        machine = _weighted_shares(weights, group[sample.machine_documents], first - start, count)
+    above, at = np.minimum(passed, len(cuts) - 1), np.maximum(passed - 1, 0)
+    start, groups = int(at.min()), group[sample.machine_documents]
+    count = int(above.max()) - start + 1  # Only the steps that some draw needs are worked out.
+    right, left = (np.searchsorted(-cuts, -sample.machine, side) - start for side in _SIDES)
+    over = _weighted_shares(weights, groups, right, count)
+    reaching = over if (left == right).all() else _weighted_shares(weights, groups, left, count)
+
+    def tprs(machine: Floats, steps: Ints) -> Floats:
+        """Each draw's TPR at its own step."""
         # Half a hit and half a miss (Jeffreys' prior) keep rates of 0 and 1 from collapsing.
         hits = machine[np.arange(DRAWS), steps - start] + hit
         return np.asarray(hits / (machine[:, -1] + (hit + miss)))
 
-    high = tprs("right", np.minimum(passed, len(cuts) - 1))  # Of scores above the cut.
-    low = np.minimum(tprs("left", np.maximum(passed - 1, 0)), high)  # Of those at it, too.
+    high = tprs(over, above)  # Of scores above the cut.
+    low = np.minimum(tprs(reaching, at), high)  # Of those at it, too.
     between = low + (high - low) * (fpr - low_fpr) / np.maximum(high_fpr - low_fpr, 1e-12)
     # If even the top human score lies past the target, the data say nothing of the curve there.
     # It is continued as a binormal curve whose slope is itself uncertain, but near 1.
