@@ -9,6 +9,7 @@ from detectbench import cli as command_line
 from detectbench.benchmark.config import build as methods
 from detectbench.benchmark.config import compose, settings
 from detectbench.benchmark.errors import UserError
+from detectbench.benchmark.runtime.models import hardware
 
 import tiny
 from helpers import SHARED, Printed, pairs
@@ -64,6 +65,7 @@ def folder(tmp_path, monkeypatch):
     """Each test runs in an empty folder, which also holds its results and its cache."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(settings, "default_cache", lambda: tmp_path / "cache")
+    monkeypatch.setattr(hardware, "cpu_has_bfloat16", lambda: False)  # The same on every CPU.
     for name in "OPENAI_API_KEY", "OPENAI_BASE_URL", "WANDB_API_KEY":
         monkeypatch.delenv(name, raising=False)
     return tmp_path

@@ -100,8 +100,14 @@ def figures(report):
     header = Path("report.csv").read_text().partition("\n")[0].split(",")
     known = [name for name in header if name not in ("cell_id", "variant")]
     rows = csv.DictReader(io.StringIO(report))
-    # A perplexity that is computed again may be rounded differently.
-    return sorted([row[n][:5] if n == "perplexity" else row[n] for n in known] for row in rows)
+
+    def rounded(name, value):
+        """What is computed again may be rounded differently."""
+        if re.fullmatch(r"\d+\.\d+(e-\d+)?", value):
+            return f"{float(value):.{3 if name == 'perplexity' else 8}g}"
+        return value
+
+    return sorted([rounded(name, row[name]) for name in known] for row in rows)
 
 
 def files(folder):

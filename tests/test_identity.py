@@ -247,7 +247,8 @@ def test_clearing_a_method_spares_all_that_others_use(bench, cli):
     bench(attacks=["number", "chain"], detectors=["tocsin", "detectgpt", "npr", "finetuned"])
     before = held()
     assert "step: cohesiveness" in cli("cache", "list", "tocsin").out
-    assert "npr" not in cli("cache", "list", "tocsin").out
+    assert "perturb" not in cli("cache", "list", "tocsin").out
+    assert "perturb" in cli("cache", "list", "npr").out
     assert cli("cache", "clear", "tocsin", "npr", "chain", "finetuned").status == 0
     assert before - held() == {
         *(("tocsin", kind) for kind in ("scores", "step")),

@@ -6,6 +6,7 @@ import torch
 import detectbench
 from detectbench import Request, Runtime, Sampling, UserError
 from detectbench.benchmark.runtime.models import hardware, int8, linear
+from detectbench.benchmark.runtime.models.hardware import cpu_has_bfloat16
 
 from tiny import TEXTS
 
@@ -27,7 +28,7 @@ def test_only_writing_is_in_low_precision(bench, monkeypatch, dtype, native, wri
 
 
 def test_numpy_and_torch_agree_on_the_cpu():
-    assert hardware.cpu_has_bfloat16() == torch.cpu._is_avx512_bf16_supported()
+    assert cpu_has_bfloat16() == torch.cpu._is_avx512_bf16_supported()
 
 
 def test_a_writer_that_also_scores_is_cached_by_both_precisions(bench, monkeypatch):
