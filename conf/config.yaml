@@ -27,7 +27,7 @@ train_protocol: null # as_is or matched, for the training texts. null follows pr
 
 split: 1 # Share the texts among this many processes or cluster jobs.
 device: auto
-dtype: auto # float32, but bfloat16 for generation on a GPU.
+dtype: auto # float32, but bfloat16 for generation where the hardware has it.
 max_tokens: 2048 # A language model reads at most this much of a text.
 batch_tokens: null # Tokens per scoring batch. null suits the device.
 batch_rows: null # Rows of the decode loop. null suits the device and its memory.

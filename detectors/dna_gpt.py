@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from ..benchmark.plugins import SERVED, LocalWriter, Score, Unscorable, Writer, versioned
-from ..benchmark.runtime import Chat, Request, Runtime, Sampling
+from ..benchmark.runtime import Chat, Pass, Request, Runtime, Sampling
 from .shared.openings import openings
 
 SYSTEM = "You are a helpful assistant that continues the passage from the sentences provided."
@@ -116,6 +116,10 @@ class WhiteBox:
     sampling: Sampling
     count: int = 10
     max_words: int = 512
+
+    @property
+    def needs(self) -> tuple[Pass, ...]:
+        return (Pass(self.model),)
 
     def likelihoods(self, prefix: str, endings: Sequence[str], rt: Runtime) -> list[float]:
         wholes = [prefix + ending for ending in endings]

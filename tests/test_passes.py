@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
@@ -15,6 +16,7 @@ import transformers as hf
 
 import detectbench
 from detectbench import Model, Pass, Runtime
+from detectbench.benchmark.plugins import calls
 from detectbench.benchmark.runtime import TokenStats
 from detectbench.benchmark.runtime.models.loading import Loaded
 from detectbench.benchmark.storage.arrays import ArrayTable, Kept
@@ -140,6 +142,39 @@ def test_reused_statistics_count_in_a_detectors_time(fresh, paths, monkeypatch):
         began = rt.meter.clock()
         rt.token_stats(Pass(paths["base"], paths[reference]), TEXTS[:1])
         assert rt.meter.clock() - began == pytest.approx(seconds, abs=20)
+
+
+def test_a_further_sum_counts_only_in_the_time_of_who_asked(rt, paths, monkeypatch):
+    now = [0.0]
+
+    def slow(logp, q, uniform):
+        now[0] += 100
+        return logp[:, :1]
+
+    slow.draws = 0
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
+    rt.expect([further := Pass(paths["gpt2"], reductions=(slow,))], TEXTS[:1])
+    for wanted, seconds in (paths["gpt2"], 0), (further, 100):
+        began = rt.meter.clock()
+        rt.token_stats(wanted, TEXTS[:1])
+        assert rt.meter.clock() - began == pytest.approx(seconds)
+
+
+def test_chunks_stay_bounded_while_statistics_come_from_disk(fresh, paths):
+    for rt in fresh(), fresh():
+        rt.token_stats(paths["gpt2"], TEXTS[:1])
+    texts = [f"{i:0100000}" for i in range(40)]
+    assert max(map(len, calls.chunks(texts, rt, calls.silent("", 0)))) == 4
+
+
+def test_a_pass_that_joins_an_unsaved_one_is_saved(fresh, paths):
+    (rt := fresh()).begin_chunk(TEXTS[:2])
+    rt.expect([pair := Pass(paths["instruct"], paths["base"])], TEXTS[:2])
+    with rt.unsaved():
+        rt.token_stats(paths["base"], TEXTS[:5])
+    assert {each.texts for each in detectbench.list_cache()} == {2}
+    (later := fresh()).token_stats(pair, TEXTS[:2])
+    assert not later.models.loaded
 
 
 @pytest.mark.parametrize("damage", ["a flipped bit", "cut short", "empty", "another note"])

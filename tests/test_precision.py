@@ -39,6 +39,24 @@ def test_a_writer_that_also_scores_is_cached_by_both_precisions(bench, monkeypat
     assert scores.texts == 2 * len(found.cells[0].scores())
 
 
+def test_a_writer_that_also_scores_must_fit_twice(cli, paths, monkeypatch):
+    size = Runtime("cpu").hub.parameters(paths["base"])
+    monkeypatch.setattr(hardware, "cpu_has_bfloat16", lambda: True)
+    monkeypatch.setattr(hardware, "total_memory", lambda _: 5 * size)
+    words = (
+        "attack=none",
+        "detector=dna_gpt_white_box",
+        "device=cpu",
+        f"models.base={paths['base']}",
+    )
+    assert "in bfloat16 and" in cli("run", *words).refusal()
+
+
+def test_a_served_model_keeps_its_keys_on_any_cpu(monkeypatch):
+    monkeypatch.setattr(hardware, "cpu_has_bfloat16", lambda: True)
+    assert Runtime("cpu").models.precision("openai:m", writes=True) == "float32"
+
+
 def relative_error(layer, weight, x):
     expected = x @ weight.T
     return ((layer(x) - expected).norm() / expected.norm()).item()

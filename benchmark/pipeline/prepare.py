@@ -16,6 +16,7 @@ from ..quality.gate import Gate
 from ..results import suite as suites
 from ..runtime import Runtime
 from ..runtime.identity import models, parts
+from ..runtime.models.names import Role
 from .job import Job
 from .outcome import Skip
 from .rewriting import Rewriting
@@ -166,8 +167,12 @@ def _check_models(method: Method, rt: Runtime) -> None:
     used = list(models(method.plugin))
     for model, role in used:
         rt.models.check(model, role)
-    rt.models.check_together(used)
-    for need in (need for part in parts(method.plugin) for need in needs(part)):
+    passes = [need for part in parts(method.plugin) for need in needs(part)]
+    # A writer that also scores may be held in two precisions.
+    writers = {model for model, role in used if role.writes}
+    scoring = [(m, Role.SCORES) for need in passes for m in need.models if m in writers]
+    rt.models.check_together(used + scoring)
+    for need in passes:
         rt.models.check_pair(*need.models)
 
 

@@ -82,7 +82,7 @@ def chunks(
     with progress as tick:
         while start < len(ordered):
             began, meter.most_requests = time.monotonic(), 0
-            if rt.models.loaded:  # What a model gives per token is kept for the chunk.
+            if rt.models.loaded or meter.per_token:  # Values per token are kept for the chunk.
                 size = max(1, min(size, _MOST_CHARACTERS // max(len(ordered[start]), 1)))
             rt.begin_chunk(chunk := ordered[start : start + size])
             yield chunk

@@ -11,6 +11,7 @@ from ..errors import UserError
 class Meter:
     def __init__(self) -> None:
         self.most_requests = 0  # In one call of a generator, since this was last set to 0.
+        self.per_token = False  # Whether token statistics have been asked for.
         self._charged = 0.0
         self._calls: list[set[str]] = []  # The truncated texts of each call under way.
 
@@ -24,8 +25,10 @@ class Meter:
     @contextmanager
     def paused(self) -> Iterator[None]:
         began = self.clock()
-        yield
-        self.charge(began - self.clock())
+        try:
+            yield
+        finally:
+            self.charge(began - self.clock())
 
     def timed[T](self, stream: Iterable[T]) -> Iterator[tuple[T, float]]:
         """Each item, with the seconds that it was waited for."""

@@ -237,11 +237,13 @@ class Bench:
             shares = texts, texts[: self.setup.few], texts
             self.compare(name, *zip(sides, shares, strict=True), role=None)
 
-    def _generating(self, name, fast, plain, role, texts):
-        """The careful side gives stock `generate` each text's requests together."""
+    def _generating(self, name, work, role, texts, fast=None, plain=None):
+        """`work(texts, rt)` is each side's, unless `fast` or `plain` is given."""
         lm = self.setup.plain(role)
-        alone, stock = (each(partial(plain, rt=kind(lm))) for kind in (OneAtATime, Stock))
-        self.compare(name, (fast, texts), (alone, texts[:1]), (stock, texts[:2]), role=None)
+        fast = fast or partial(work, rt=self.setup.rt)
+        plain = partial(plain or work, rt=OneAtATime(lm))
+        sides = (fast, texts), (plain, texts[:1]), (partial(work, rt=Stock(lm)), texts)
+        self.compare(name, *sides, role=None)
 
     def detectgpt(self):
         s, lm = self.setup, self.setup.plain("scorer")
@@ -250,36 +252,39 @@ class Bench:
         if not s.trained:
             perturber = AnyFill(s.names["filler"], fixed(s.new_tokens // 5, 1.0, 50))
 
-        def plain(text, rt):
-            copies = perturber([text], rt)[0]
-            return [scoring.detectgpt(lm, text, copies)] if copies else []
+        def plain(texts, rt):
+            groups = zip(texts, perturber(texts, rt), strict=True)
+            return [
+                [scoring.detectgpt(lm, text, copies)] if copies else [] for text, copies in groups
+            ]
 
-        fast = self.scores(DetectGPT(s.names["scorer"], perturber))
-        self._generating("DetectGPT", fast, plain, "filler", s.texts[: max(2, s.written // 8)])
+        def careful(texts, rt):
+            copies = [copy for group in perturber(texts, rt) for copy in group]
+            return batched.statistics(lm, texts + copies, [batched.likelihood])
+
+        fast, texts = (
+            self.scores(DetectGPT(s.names["scorer"], perturber)),
+            s.texts[: max(2, s.written // 8)],
+        )
+        self._generating("DetectGPT", careful, "filler", texts, fast, plain)
 
     def dna_gpt(self):
         s = self.setup
         write = Continuations(s.names["writer"], fixed(s.new_tokens, 0.7), 10)
         texts = s.texts[: max(2, s.written // 8)]
-        self._generating(
-            "DNA-GPT's continuations",
-            lambda texts: write(texts, s.rt),
-            lambda text, rt: write([text], rt)[0],
-            "writer",
-            texts,
-        )
+        self._generating("DNA-GPT's continuations", write, "writer", texts)
 
     def raidar(self):
         """Its rewrites. The features that it takes from them need no model."""
         s, prompts = self.setup, conf("detector", "raidar")["raidar"]["prompts"]
 
-        def rewrite(texts, rt=s.rt):
+        def rewrite(texts, rt):
             requests = [Request(Chat.of(f'{p}: "{text}"')) for text in texts for p in prompts]
             replies = iter(rt.generate(s.names["writer"], requests, fixed(s.new_tokens)))
             return [[next(replies).tokens for _ in prompts] for _ in texts]
 
         texts = s.sources[: max(2, s.written // 8)]
-        self._generating("Raidar", rewrite, lambda t, rt: rewrite([t], rt)[0], "writer", texts)
+        self._generating("Raidar", rewrite, "writer", texts)
 
     def grid(self):
         """The main job's work on loaded models. `process.py` times the whole process."""

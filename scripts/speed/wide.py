@@ -16,8 +16,9 @@ sys.path.extend(str(Path(__file__).parents[2] / name) for name in ("scripts", "t
 import detectbench
 from detectbench.benchmark.pipeline import run
 from detectbench.benchmark.pipeline.rewriting import Rewriting
-from detectbench.benchmark.runtime import meter as meters
 from detectbench.benchmark.runtime.models import linear
+from detectbench.benchmark.runtime.models.loading import Loaded
+from detectbench.benchmark.runtime.models.pool import ModelPool
 
 from speed.rows import matmul_rate
 from tiny import TEXTS
@@ -51,13 +52,19 @@ class Meter:
         self.watch("attack", Rewriting, "rewrites")
         self.watch("detector", run, "sweep")
         self.watch("detector", run, "score_texts")
-        self.loading, charge = 0, meters.Meter.charge
+        self.loading = 0
+        for owner, name in (ModelPool, "load"), (ModelPool, "tokens"), (Loaded, "ready_to_write"):
+            self.leave_out(owner, name)
 
-        def charged(meter, seconds):
-            self.loading -= min(seconds, 0)
-            charge(meter, seconds)
+    def leave_out(self, owner, name):
+        real = getattr(owner, name)
 
-        meters.Meter.charge = charged
+        def loading(*arguments, **options):
+            began, result = time.perf_counter(), real(*arguments, **options)
+            self.loading += time.perf_counter() - began
+            return result
+
+        setattr(owner, name, loading)
 
     def watch(self, group, owner, stage):
         real = getattr(owner, stage)
@@ -81,6 +88,7 @@ class Meter:
                 *(f"{key}_dir={folder}/{key}" for key in ("cache", "results")),
                 "folds=2",
                 "device=cpu",
+                "dtype=float32",
                 data=data,
                 progress=False,
             )

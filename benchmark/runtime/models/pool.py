@@ -58,7 +58,7 @@ class ModelPool:
         if self.dtype != "auto":
             return self.dtype
         if self.device == "cpu":
-            half = writes and hardware.cpu_has_bfloat16()
+            half = writes and not model.startswith(SERVED) and hardware.cpu_has_bfloat16()
         else:
             half = writes or _name(model) in map(_name, self.half_on_gpu)
         return "bfloat16" if half else "float32"

@@ -12,7 +12,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -48,7 +47,7 @@ class Passes:
     rng: Callable[[str, str], np.random.Generator]
 
     def __post_init__(self) -> None:
-        self._saving = bool(self.saved.cache.folder)
+        self._saving = True
         self._chunk: set[str] = set()
         self._asked: dict[Ask, set[str]] = {}
         self.begin_chunk()
@@ -74,7 +73,7 @@ class Passes:
 
     @contextmanager
     def unsaved(self) -> Iterator[None]:
-        """Token statistics that are computed inside are not kept on disk."""
+        """Inside, token statistics are kept on disk only for the chunk's own texts."""
         before, self._saving = self._saving, False
         try:
             yield
@@ -87,13 +86,15 @@ class Passes:
         self._asked[wanted].update(self._chunk.intersection(texts))
         self._fill(wanted, texts)
         kept, meter = self._stats[key := self._key(wanted)], self.pool.meter
+        meter.per_token = True
         meter.charge(sum(kept[text].seconds for text in set(texts)))
+        meter.charge(sum(self._extra[key, t][r][1] for t in set(texts) for r in wanted.reductions))
         meter.mark_truncated(text for text in texts if kept[text].truncated)
 
         def stats(text: str) -> TokenStats:
             """A copy, so that no detector can change what another reads."""
             fields: Any = torch.from_numpy(kept[text].values.T.astype(np.float64, order="C"))
-            extra = {r: self._extra[key, text][r].double().clone() for r in wanted.reductions}
+            extra = {r: self._extra[key, text][r][0].double().clone() for r in wanted.reductions}
             return replace(TokenStats(*fields), extra=extra)
 
         return [*map(stats, texts)]
@@ -151,15 +152,19 @@ class Passes:
         asks: list[tuple[Ask, list[str]]] = [(wanted, texts), *others.items()]
         for ask, own in asks:
             joining[ask] |= self._alike(wanted, rows, ask, own)
-            if self._saving and isinstance(ask, Pass) and len(set(ask.models)) > 1:
+            if isinstance(ask, Pass) and len(set(ask.models)) > 1:
                 # With both models' logits at hand, every other pairing of them costs little.
                 for each in _pairings(ask):
-                    joining[each] |= self._alike(wanted, rows, each, [*joining[ask]])
+                    joining[each] |= self._alike(wanted, rows, each, self._lasting(joining[ask]))
         groups = defaultdict(list)
         for text in texts:
             groups[tuple(ask for ask, own in joining.items() if text in own)].append(text)
         for group, own in groups.items():
             self._run(group, {text: rows[text] for text in own})
+
+    def _lasting(self, texts: Iterable[str]) -> list[str]:
+        """Those whose statistics go to disk."""
+        return [t for t in texts if self.saved.cache.folder and (self._saving or t in self._chunk)]
 
     def _view(self, wanted: Pass) -> View:
         self.pool.check_pair(*wanted.models)
@@ -202,27 +207,26 @@ class Passes:
             if isinstance(ask, States) and (model := pool.load(ask.model, "language")) in sizes
         }
         ids, began = [row for row, _ in rows.values()], pool.meter.clock()
-        with pool.meter.paused():  # Each who asks is charged for the models that it asked for.
-            read = Reader(
-                [*views.values()],
-                [*layers.values()],
-                ids,
-                lambda i: self.rng(texts[i], "tokens"),
-                pool.batcher,
-            ).read()
-            each = (pool.meter.clock() - began) / len(texts) / sum(sizes.values())
+        reader = Reader(
+            [*views.values()],
+            [*layers.values()],
+            ids,
+            lambda i: self.rng(texts[i], "tokens"),
+            pool.batcher,
+        )
+        with pool.meter.paused():  # Each who asks is charged for its own models and reductions.
+            read = reader.read()
+            shared = pool.meter.clock() - began - sum(reader.seconds.values())
+        each = shared / len(texts) / sum(sizes.values())
         for (text, (_, truncated)), columns in zip(rows.items(), map(iter, read), strict=True):
             for ask, view in views.items():
                 seconds, key = each * sum(sizes[m] for m in set(view[:2])), self._key(ask)
                 self._stats[key][text] = Kept(next(columns).numpy(), truncated, seconds)
-                if more := len(ask.reductions):
-                    self._extra[key, text].update(
-                        zip(ask.reductions, islice(columns, more), strict=True)
-                    )
+                for r in ask.reductions:
+                    self._extra[key, text][r] = next(columns), reader.seconds[r] / len(texts)
             for (states, (model, _)), column in zip(layers.items(), columns, strict=True):
                 self._states[states][text] = column, each * sizes[model]
-        if self._saving:
-            self._save(list(views), texts)
+        self._save(list(views), self._lasting(texts))
 
     def _save(self, passes: Sequence[Pass], texts: Sequence[str]) -> None:
         distinct = {self._key(each): each for each in passes}

@@ -1,9 +1,10 @@
 """One pass of some language models over the same rows, reduced to a few numbers per token."""
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -63,6 +64,7 @@ class Reader:
     rows: Sequence[Sequence[int]]
     rng: Callable[[int], np.random.Generator]
     batcher: Batcher
+    seconds: dict[Reduction, float] = field(default_factory=lambda: defaultdict(float))
 
     @cached_property
     def models(self) -> list[Loaded]:
@@ -166,7 +168,9 @@ class Reader:
             if (p, q) not in basic:
                 basic[p, q] = p.basic(q)
             columns.append(basic[p, q])
-            if reductions:
+            for f in reductions:
+                began = time.perf_counter()
                 logp, probabilities = p.z + p.top[:, None], q.weights / q.total[:, None]
-                columns += [f(logp, probabilities, noise[f.draws]) for f in reductions]
+                columns.append(f(logp, probabilities, noise[f.draws]))
+                self.seconds[f] += time.perf_counter() - began
         return columns
