@@ -47,7 +47,7 @@ def size(texts):
         ("limit=0", "limit must be at least 1"),
         ("device=tpu", "use auto, cpu, cuda"),
         ("device=cuda:99", "use device=auto"),
-        ("dtype=int4", "use auto, float32"),
+        ("dtype=int8", "use auto, float32"),
         ("copa", "write KEY=VALUE"),
         ("--data nowhere.csv", "nowhere.csv: there is no such file"),
         ("--data human.csv", "has no machine text"),

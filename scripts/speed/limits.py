@@ -104,7 +104,7 @@ def table(wanted):
                 texts = setups.texts_of(tokenizer, 195)
                 yield name, heap.tuned()(partial(_scoring, name, *work, texts, dtype))
         first, texts = {}, setups.texts_of(tokenizer, 115)[:16]
-        for dtype in (*dtypes, "int8") if "paraphrase" in wanted else ():
+        for dtype in dtypes if "paraphrase" in wanted else ():
             yield (
                 "CoPA",
                 heap.tuned()(partial(_paraphrase, saved("writer")[0], texts, dtype, first)),

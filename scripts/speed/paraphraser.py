@@ -1,6 +1,6 @@
 """What a dtype does to an attack's time, and to the share of its rewrites that are valid.
 
-python scripts/speed/paraphraser.py float32,int8 attack=copa limit=48
+python scripts/speed/paraphraser.py float32,bfloat16 attack=copa limit=48
 """
 
 import csv

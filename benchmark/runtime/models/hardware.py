@@ -15,8 +15,7 @@ import torch
 
 from ...errors import UserError
 
-# The bytes of a weight while its model is loaded. int8 is rounded from bfloat16.
-DTYPES = {"float32": 4, "bfloat16": 2, "float16": 2, "int8": 2}
+DTYPES = {"float32": 4, "bfloat16": 2, "float16": 2}
 
 
 def cpu_has_bfloat16() -> bool:

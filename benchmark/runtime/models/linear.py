@@ -21,12 +21,6 @@ def _blocks(weight: Tensor) -> list[slice]:
     return [slice(at, at + _BLOCK) for at in range(0, len(weight), _BLOCK)]
 
 
-def has_fbgemm(operator: str) -> bool:
-    """torch means to drop these operators."""
-    x86 = torch.backends.quantized.engine in ("x86", "fbgemm")
-    return x86 and hasattr(torch.ops.quantized, operator)
-
-
 def _fits_half(weight: Tensor) -> bool:
     """Whether 16 bits hold a float32 weight to float32's own precision.
 
@@ -57,11 +51,9 @@ class CpuLinear(nn.Module):
         weight = self.weight
         if weight.is_mkldnn or weight.is_meta:
             return
-        if (
-            has_fbgemm("linear_prepack_fp16")
-            and weight.dtype == torch.float32
-            and _fits_half(weight)
-        ):
+        fbgemm = torch.backends.quantized.engine in ("x86", "fbgemm")
+        fbgemm &= hasattr(torch.ops.quantized, "linear_prepack_fp16")  # torch means to drop it.
+        if fbgemm and weight.dtype == torch.float32 and _fits_half(weight):
             self._half = torch.ops.quantized.linear_prepack_fp16(weight.contiguous(), self.bias)
             self.weight, self._rows_as_stored = weight.to("meta"), 0
         elif not only_half:

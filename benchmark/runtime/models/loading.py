@@ -15,7 +15,7 @@ from safetensors import safe_open
 from torch import Tensor, nn
 
 from ...errors import ModelUnavailableError, UserError, first_line
-from . import attention, checkpoint, hardware, heap, int8, kernels, linear, tensor_cores
+from . import attention, checkpoint, hardware, heap, kernels, linear, tensor_cores
 from .batching import mask, out_of_memory, pad
 from .imports import transformers, without_compiler
 
@@ -56,13 +56,6 @@ def layers(model: Any) -> nn.ModuleList:
 
 def _wraps_text(model: Any) -> bool:
     return hasattr(model.config, "text_config")
-
-
-def _recurrent(model: Any) -> bool:
-    """Whether some layer has a state other than keys and values."""
-    kinds = " ".join(getattr(model.config.get_text_config(), "layer_types", None) or ())
-    stateful = getattr(model, "_is_stateful", False)
-    return bool(stateful or re.search("linear|mamba|conv|hybrid|recurrent", kinds))
 
 
 def _body(model: Any) -> Any:
@@ -112,7 +105,10 @@ class Loaded:
 
     @property
     def recurrent(self) -> bool:
-        return _recurrent(self.hf)
+        """Whether some layer has a state other than keys and values."""
+        kinds = " ".join(getattr(self.config.get_text_config(), "layer_types", None) or ())
+        stateful = getattr(self.hf, "_is_stateful", False)
+        return bool(stateful or re.search("linear|mamba|conv|hybrid|recurrent", kinds))
 
     @property
     def seq2seq(self) -> bool:
@@ -330,7 +326,7 @@ def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
         model, report = _class(config, kind).from_pretrained(
             folder,
             config=config,
-            dtype=torch.bfloat16 if dtype == "int8" else getattr(torch, dtype),
+            dtype=getattr(torch, dtype),
             device_map=_placement(folder, device, dtype),
             trust_remote_code=False,
             weights_only=True,
@@ -346,10 +342,6 @@ def load(folder: Path, name: str, kind: Kind, device: str, dtype: str) -> Any:
         )
     if full:
         _centre(model, folder)
-    if dtype == "int8":
-        if _recurrent(model):
-            raise ModelUnavailableError(f"{name} has recurrent layers; use dtype=auto, not int8")
-        int8.quantise(model)
     if kind == "pooled":
         embeddings = model.get_input_embeddings().weight
         model.pooled_head = _pooled_head(folder, name).to(embeddings.device)

@@ -39,8 +39,6 @@ class ModelPool:
             raise UserError(
                 f"dtype={self.dtype} is unknown; use auto, {', '.join(hardware.DTYPES)}"
             )
-        if self.dtype == "int8" and self.device != "cpu":
-            raise UserError("dtype=int8 is for a CPU; use dtype=auto, or device=cpu")
         self.in_turn: set[str] = set()  # Of these models, only one is in memory at a time.
         self.loaded: dict[tuple[ModelRef, str, str], Loaded] = {}
         self._tokenizers: dict[ModelRef, Tokens] = {}
@@ -53,8 +51,6 @@ class ModelPool:
 
     def precision(self, model: str, writes: bool = False) -> str:
         """The dtype that a model runs in."""
-        if self.dtype == "int8":
-            return "int8" if writes else "float32"
         if self.dtype != "auto":
             return self.dtype
         if self.device == "cpu":
