@@ -11,9 +11,8 @@ import torch
 import transformers as hf
 
 from detectbench.benchmark.runtime import Request, Runtime, Sampling
-from detectbench.benchmark.runtime.models import linear, tensor_cores
 
-from plain import Plain, scoring
+from plain import Plain
 from speed.parity import gap
 from tiny import TEXTS, VOCABULARY
 
@@ -65,21 +64,6 @@ def half_precision_writes_the_likeliest_tokens(paths, graphs):
     assert (worst := torch.cat(losses).max().item()) < 0.15, f"a token loses {worst:.2f} nats"
 
 
-def wide_float32_layers_keep_16_bits(paths, saved):
-    """TF32, which keeps 11, would give an error of 3e-4."""
-    for bias in False, True:
-        layer = torch.nn.Linear(1024, 768, bias, "cuda").to(getattr(torch, saved)).float()
-        x = torch.randn(3, 100, 1024, device="cuda").exp()
-        found = tensor_cores.SplitLinear(*linear.matrix(layer))(x)
-        expected = layer.double()(x.double())
-        assert (error := (found - expected).norm() / expected.norm()) < 1e-5, f"{error:.0e}"
-    rt, lm = _wide(paths)
-    found = [s.logprob for s in rt.token_stats("wide", TEXTS[:9])]
-    assert (error := gap(found, [scoring.logprobs(lm, t) for t in TEXTS[:9]])) < 1e-4, (
-        f"{error:.0e}"
-    )
-
-
 @contextmanager
 def _running_out(megabytes):
     """torch may take that much more of the GPU's memory, and the work inside must want more."""
@@ -126,7 +110,6 @@ CHECKS = dict(
         *(_case(graphs_give_the_same_tokens, model=m, rows=3) for m in ("gpt2", "base", "qwen")),
         _case(graphs_give_the_same_tokens, model="qwen", rows=70),
         *(_case(half_precision_writes_the_likeliest_tokens, graphs=g) for g in (False, True)),
-        *(_case(wide_float32_layers_keep_16_bits, saved=s) for s in ("float32", "bfloat16")),
         _case(scoring_goes_on_when_memory_is_full),
         *(
             _case(generation_goes_on_when_memory_is_full, graphs=g, megabytes=size)

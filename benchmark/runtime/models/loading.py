@@ -15,7 +15,7 @@ from safetensors import safe_open
 from torch import Tensor, nn
 
 from ...errors import ModelUnavailableError, UserError, first_line
-from . import attention, checkpoint, hardware, heap, kernels, linear, tensor_cores
+from . import attention, checkpoint, hardware, heap, kernels, linear
 from .batching import mask, out_of_memory, pad
 from .imports import transformers, without_compiler
 
@@ -87,7 +87,6 @@ class Loaded:
         self.cache_argument = next(filter(arguments.get, _CACHE_ARGUMENTS), "past_key_values")
         self._after_head = _after_head(self.config)
         attention.use_blocks(model)
-        tensor_cores.split_layers(model)
         kernels.fuse(model, model.get_output_embeddings())
         head = model.get_output_embeddings()  # It gets only a tile of rows at a time.
         if head is not None and head.weight.nbytes <= _MOST_PACKED:
