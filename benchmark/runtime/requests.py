@@ -205,5 +205,7 @@ class Training:
 type Steer = Callable[[Tensor, Tensor, Tensor], Tensor]
 # (position of the request, its text so far under each candidate token) -> the candidate to take
 type Guide = Callable[[Sequence[tuple[int, Sequence[str]]]], Sequence[int]]
+# (position of the request, its text so far) -> whether the reply ends here. Once true, it stays so.
+type Until = Callable[[int, str], bool]
 # (position of the request, its tries so far), for each that just finished -> whether to try again
 type Retry = Callable[[Sequence[tuple[int, Sequence[Completion]]]], Sequence[bool]]

@@ -16,6 +16,7 @@ from ..models.hardware import free_memory
 from ..models.loading import Loaded
 from ..requests import Sampling, Steer
 from . import sampling as sampler
+from .paired import Paired
 from .separate import MOST_ROWS, Separate, shares_slots
 from .slots import Ids, Prefilled, Slots, prefill, row_bytes
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 _GPU_ROUND = 8  # Steps between two looks at the tokens, each of which waits for the device.
 _SLACK = 32  # Spare columns, so that the cache is seldom shifted.
 _CPU_CACHE_BYTES = 8 << 30
+type Rows = Slots | Separate | Paired
 
 
 @dataclass
@@ -36,6 +38,8 @@ class DecodeRow:
     seed: int
     tokens: list[int] = field(default_factory=list)
     cut_off: bool = False
+    # Given the tokens and how many are new, the count at which the reply ended, if it has.
+    ends: Callable[[list[int], int], int | None] | None = None
 
 
 # (job, its candidate tokens) for each live job -> the position of the candidate to take
@@ -53,16 +57,18 @@ class Decoder:
         rows: int,
         steer: Steer | None = None,
         choose: Choose | None = None,
+        contrast: Loaded | None = None,
     ) -> None:
         self._model, self._sampling, self._batcher = model, sampling, batcher
+        self._readers = model, contrast or model  # Of each of a job's prompts.
         self._rows, self._steer, self._choose = rows, steer, choose
         self._round = 1 if choose or model.device.type == "cpu" else _GPU_ROUND
         self._noise_width = sampler.noise_width(model.vocabulary, sampling)
         self._waiting: deque[DecodeRow] = deque()
         self._live: list[DecodeRow | None] = []
         self._rngs: dict[int, np.random.Generator] = {}
-        self._prefilled: dict[Ids, Prefilled] = {}
-        self._slots: Slots | Separate | None = None
+        self._prefilled: dict[tuple[int, Ids], Prefilled] = {}  # By branch and prompt.
+        self._slots: Rows | None = None
 
     def submit(self, job: DecodeRow) -> None:
         """Queue a retry. It goes first, while the states of its prompts are still at hand."""
@@ -89,12 +95,13 @@ class Decoder:
             if finished:
                 yield finished
 
-    def _open(self, jobs: Sequence[DecodeRow]) -> Slots | Separate:
-        model = self._model
-        if model.shares_slots is None:
-            model.shares_slots = shares_slots(model, self._batcher)
+    def _open(self, jobs: Sequence[DecodeRow]) -> Rows:
+        model, readers = self._model, self._readers[: self._branches]
+        for reader in readers:
+            if reader.shares_slots is None:
+                reader.shares_slots = shares_slots(reader, self._batcher)
         self._prefill([self._waiting[0]])
-        example = self._prefilled[self._waiting[0].prompts[0]]
+        examples = [self._prefilled[key] for key in enumerate(self._waiting[0].prompts)]
         source = max(len(prompt) for job in jobs for prompt in job.prompts)
         steps = max(job.limit for job in jobs)
         columns = max(max(map(len, job.prompts)) + job.limit for job in jobs)
@@ -102,17 +109,24 @@ class Decoder:
         budget = free_memory(str(model.device)) * 0.6
         if model.device.type == "cpu":
             budget = min(budget, _CPU_CACHE_BYTES)
-        most = budget // row_bytes(example, columns, source) if model.shares_slots else MOST_ROWS
-        rows = min(self._rows, int(most))
-        self._capacity = max(1, min(len(self._waiting), rows // self._branches))
+        most = MOST_ROWS // self._branches
+        if all(reader.shares_slots for reader in readers):
+            most = int(budget // sum(row_bytes(example, columns, source) for example in examples))
+        self._capacity = max(1, min(len(self._waiting), self._rows // self._branches, most))
         self._rows = self._capacity * self._branches
         # Each job's new tokens and then its prompt's. The rest repeats one of those.
         self._seen = torch.zeros(
             self._capacity, steps + self._round + source, dtype=torch.long, device=model.device
         )
-        if not model.shares_slots:
-            return Separate(model)
-        return Slots(model, example, self._rows, columns, source, steps)
+
+        def side(branch: int, rows: int) -> Slots | Separate:
+            if not readers[branch].shares_slots:
+                return Separate(readers[branch])
+            return Slots(readers[branch], examples[branch], rows, columns, source, steps)
+
+        if readers[-1] is model:
+            return side(0, self._rows)
+        return Paired(side(0, self._capacity), side(1, self._capacity))
 
     def _halve(self, error: BaseException) -> None:
         """Start the unfinished jobs again in half the rows. Their seeds give the same tokens."""
@@ -131,23 +145,23 @@ class Decoder:
     def _prefill(self, jobs: Sequence[DecodeRow]) -> None:
         for branch in range(self._branches):
             prompts = dict.fromkeys(job.prompts[branch] for job in jobs)
-            if new := [prompt for prompt in prompts if prompt not in self._prefilled]:
-                states = prefill(self._model, new, self._batcher)
-                self._prefilled.update(zip(new, states, strict=True))
+            if new := [prompt for prompt in prompts if (branch, prompt) not in self._prefilled]:
+                states = prefill(self._readers[branch], new, self._batcher)
+                self._prefilled.update(zip(((branch, p) for p in new), states, strict=True))
 
-    def _admit(self, slots: Slots | Separate) -> None:
+    def _admit(self, slots: Rows) -> None:
         live = self._live
         free = self._capacity - sum(job is not None for job in live)
         coming = list(islice(self._waiting, free))
         if free < min(len(self._waiting), self._capacity // 8):  # Prefill in batches that pay.
-            coming = list(takewhile(lambda job: job.prompts[0] in self._prefilled, coming))
+            coming = list(takewhile(lambda job: (0, job.prompts[0]) in self._prefilled, coming))
         self._prefill(coming)
         for job in coming:
             place = next((i for i, other in enumerate(live) if other is None), len(live))
-            for row, prompt in zip(self._rows_of(place), job.prompts, strict=True):
-                slots.put(row, self._prefilled[prompt])
+            for row, key in zip(self._rows_of(place), enumerate(job.prompts), strict=True):
+                slots.put(row, self._prefilled[key])
             if self._sampling.repetition_penalty != 1:
-                self._seen[place] = self._prefilled[job.prompts[0]].token
+                self._seen[place] = self._prefilled[0, job.prompts[0]].token
                 if not self._model.seq2seq:
                     self._seen[place, -len(job.prompts[0]) :] = torch.tensor(job.prompts[0])
             self._rngs[job.index] = np.random.default_rng(job.seed)
@@ -156,13 +170,13 @@ class Decoder:
         if coming:
             wanted = [*filter(None, live), *islice(self._waiting, 8)]
             self._prefilled = {
-                prompt: self._prefilled[prompt]
+                key: self._prefilled[key]
                 for job in wanted
-                for prompt in job.prompts
-                if prompt in self._prefilled
+                for key in enumerate(job.prompts)
+                if key in self._prefilled
             }
 
-    def _close_gaps(self, slots: Slots | Separate) -> None:
+    def _close_gaps(self, slots: Rows) -> None:
         live = self._live
         while gaps := [place for place, job in enumerate(live) if job is None]:
             if (last := live.pop()) is not None:
@@ -174,7 +188,7 @@ class Decoder:
     def _rows_of(self, place: int) -> range:
         return range(place * self._branches, (place + 1) * self._branches)
 
-    def _advance(self, slots: Slots | Separate) -> list[DecodeRow]:
+    def _advance(self, slots: Rows) -> list[DecodeRow]:
         jobs, device = [job for job in self._live if job is not None], self._model.device
         steps = min(self._round, max(job.limit - len(job.tokens) for job in jobs))
         shape = (steps, self._noise_width)
@@ -186,9 +200,9 @@ class Decoder:
             width = max(len(job.stop) for job in jobs)
             stops = pad([(sorted(job.stop) * width)[:width] for job in jobs], device)
         feed = [
-            job.tokens[-1] if job.tokens else self._prefilled[prompt].token
+            job.tokens[-1] if job.tokens else self._prefilled[key].token
             for job in jobs
-            for prompt in job.prompts
+            for key in enumerate(job.prompts)
         ]
         tokens = torch.tensor(feed, device=device)
         slots.begin(steps)
@@ -202,8 +216,10 @@ class Decoder:
         for place, (job, row) in enumerate(zip(jobs, torch.stack(new, 1).tolist(), strict=True)):
             room = job.limit - len(job.tokens)
             kept = next((i for i, token in enumerate(row) if token in job.stop), steps)
-            job.tokens += row[: min(kept, room)]
+            job.tokens += (added := row[: min(kept, room)])
             job.cut_off = kept >= room
+            if job.ends and (end := job.ends(job.tokens, len(added))) is not None:
+                job.tokens, job.cut_off, kept = job.tokens[:end], False, 0
             if kept < steps or job.cut_off:
                 finished.append(job)
                 self._live[place] = None

@@ -1,10 +1,12 @@
 """The runtime's verbs that write texts."""
 
+from __future__ import annotations
+
 __lazy_modules__ = [f"{__package__}.local"]
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...storage.cache import Cache, Row
 from ..models.names import SERVED, ModelRef
@@ -20,9 +22,13 @@ from ..requests import (
     Retry,
     Sampling,
     Steer,
+    Until,
 )
 from .local import Local
 from .served import Served
+
+if TYPE_CHECKING:
+    from ..models.loading import Loaded
 
 _ROOM_TO_THINK = 4096  # Tokens.
 
@@ -59,7 +65,7 @@ class Generator:
         Unless a function steers it, each is saved as it finishes. If a served model fails a
         request, `NoReplyError` is raised, and the harness finds the text that it was for.
         """
-        steered = options.get("steer") or options.get("guide")
+        steered = any(map(options.get, ("steer", "guide", "until")))
         if steered or model.startswith(SERVED) or not self.cache.folder or not requests:
             return [t[-1] for t in in_order(self.stream(model, requests, sampling, **options))]
         return self._saved(model, requests, sampling, **options)
@@ -73,10 +79,16 @@ class Generator:
         steer: Steer | None = None,
         guide: Guide | None = None,
         retry: Retry | None = None,
+        until: Until | None = None,
+        contrast_model: str | None = None,
         tokenizer: str | None = None,
         keep_special: bool = False,
     ) -> Iterator[tuple[int, list[Completion]]]:
-        """Yield `(position, tries)` for each request as soon as `retry` wants no more of it."""
+        """Yield `(position, tries)` for each request as soon as `retry` wants no more of it.
+
+        `until` spares a local model the rest of a reply; a served one writes on.
+        `contrast_model`, which must have the same tokenizer, reads the requests' contrast prompts.
+        """
         if not requests:
             return iter(())
         pool = self.pool
@@ -87,11 +99,17 @@ class Generator:
             return served.stream(requests, sampling, retry)
         if sampling.max_new_tokens >= _ROOM_TO_THINK:
             requests = [*map(_thinking, requests)]
-        loaded = pool.load(model, "language", writes=True)
-        with pool.meter.paused():
+        pool.check_pair(model, contrast_model or model)
+        loaded, second = self._writer(model), self._writer(contrast_model or model)
+        tokens = pool.tokens(tokenizer or model)
+        local = Local(loaded, second, tokens, pool.batcher, self.rows, self.seed)
+        return local.stream(requests, sampling, steer, guide, retry, until, keep_special)
+
+    def _writer(self, model: str) -> Loaded:
+        loaded = self.pool.load(model, "language", writes=True)
+        with self.pool.meter.paused():
             loaded.ready_to_write(self.cuda_graphs)
-        local = Local(loaded, pool.tokens(tokenizer or model), pool.batcher, self.rows, self.seed)
-        return local.stream(requests, sampling, steer, guide, retry, keep_special)
+        return loaded
 
     def count_tokens(self, model: str, texts: Sequence[str]) -> list[int]:
         """Tokens per text. For a served model, an upper estimate from the text's bytes."""

@@ -1,14 +1,15 @@
 """Requests to a local model: prompts become jobs of the decode loop, and jobs become text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ...storage.hashes import digest
 from ...text import THINKING
 from ..models.batching import Batcher
 from ..models.loading import Loaded
 from ..models.tokens import Tokens
-from ..requests import Completion, Guide, Request, Retry, Sampling, Steer
+from ..requests import Completion, Guide, Request, Retry, Sampling, Steer, Until
 from .decode import Decoder, DecodeRow
 
 
@@ -20,6 +21,7 @@ def job_seed(seed: int, prompt: Sequence[int], draw: int, attempt: int) -> int:
 @dataclass(frozen=True)
 class Local:
     model: Loaded
+    contrast: Loaded  # It reads the contrast prompts, and may be the same model.
     tokens: Tokens
     batcher: Batcher
     rows: int
@@ -32,6 +34,7 @@ class Local:
         steer: Steer | None,
         guide: Guide | None,
         retry: Retry | None,
+        until: Until | None,
         keep_special: bool,
     ) -> Iterator[tuple[int, list[Completion]]]:
         def choose(live: Sequence[tuple[DecodeRow, list[int]]]) -> Sequence[int]:
@@ -41,10 +44,12 @@ class Local:
 
         jobs = [self._job(index, request, sampling) for index, request in enumerate(requests)]
         for job in jobs:
+            job.ends = until and partial(self._end, partial(until, job.index))
             if job.limit < 1 or not job.prompts[0]:  # The prompt fills the context, or is empty.
                 yield job.index, [Completion("", cut_off=job.limit < 1)]
+        chooser = choose if guide else None
         decoder = Decoder(
-            self.model, sampling, self.batcher, self.rows, steer, choose if guide else None
+            self.model, sampling, self.batcher, self.rows, steer, chooser, self.contrast
         )
         tries: list[list[Completion]] = [[] for _ in requests]
         for finished in decoder.run([job for job in jobs if job.limit >= 1 and job.prompts[0]]):
@@ -65,12 +70,20 @@ class Local:
                 else:
                     yield job.index, tries[job.index]
 
+    def _end(self, over: Callable[[str], bool], tokens: list[int], new: int) -> int | None:
+        """The fewest tokens at which a reply is over, however many came in the last round."""
+        if not new or not over(self.tokens.text(tokens)):
+            return None
+        earlier = range(len(tokens) - new + 1, len(tokens))
+        return next((n for n in earlier if over(self.tokens.text(tokens[:n]))), len(tokens))
+
     def _job(self, index: int, request: Request, sampling: Sampling) -> DecodeRow:
         given = [request.prompt] if request.contrast is None else [request.prompt, request.contrast]
         prompts = tuple(tuple(self.tokens.prompt(prompt)) for prompt in given)
         limit = min(sampling.max_new_tokens, request.max_new_tokens or sampling.max_new_tokens)
         if not self.model.seq2seq:
-            limit = min(limit, self.model.context - max(map(len, prompts)))
+            readers = zip((self.model, self.contrast), prompts, strict=False)
+            limit = min(limit, *(reader.context - len(prompt) for reader, prompt in readers))
         # Which tokens end a reply is a fact about the checkpoint, not a sampling choice.
         ends = self.model.hf.generation_config.eos_token_id
         stop = {*(ends if isinstance(ends, list) else [ends]), self.tokens.hf.eos_token_id}
