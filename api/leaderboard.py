@@ -18,6 +18,7 @@ from ..benchmark.pipeline.fitting import fold_for
 from ..benchmark.pipeline.job import download
 from ..benchmark.pipeline.outcome import Outcome
 from ..benchmark.pipeline.prepare import prepare
+from ..benchmark.pipeline.rewriting import rewritings
 from ..benchmark.pipeline.run import score, trials
 from ..benchmark.pipeline.scoring import score_texts
 from ..benchmark.plugins.calls import bar
@@ -55,6 +56,8 @@ def freeze(
     job = prepare(inputs.configs(overrides)[0], inputs, ("dataset", "attack"))
     if len(job.settings.protocol) > 1:
         raise UserError("a suite is made from datasets and attacks, under one protocol")
+    if work := next((each for each in rewritings(job) if each.on_humans), None):
+        raise UserError(f"{work.attack.name} rewrites human texts, which a suite cannot hold")
     for _, method in (job := replace(job, train_attacks=[])).methods():
         download(method, job.rt)
     judged = trials(job, outcome := Outcome(), bar)

@@ -11,11 +11,11 @@ from typing import Any, TextIO
 lazy import pandas as pd
 
 from ..benchmark.pipeline.outcome import Failure, Skip
-from ..benchmark.report import compare, ratings, rows, tables
+from ..benchmark.report import compare, lead, ratings, rows, tables
 from ..benchmark.report.examples import examples_page
-from ..benchmark.report.notes import notes
+from ..benchmark.report.notes import brief_notes, notes
 from ..benchmark.report.plot import plot_roc
-from ..benchmark.report.render import Table, render, render_notes, write_csv
+from ..benchmark.report.render import Table, render, render_notes, render_sentence, write_csv
 from ..benchmark.results.cell import Cell
 from ..benchmark.results.store import Store
 from ..benchmark.storage.files import output, write_atomic
@@ -41,8 +41,16 @@ class Results:
         failed = [f"FAILED {failure.what}: {failure.message}" for failure in self.failures]
         return "\n".join([self.table(), *failed] if self.cells else failed)
 
+    def summary(self, style: str = "table") -> str:
+        """What ends a run: one table, what paired tests show in it, and any warnings."""
+        shown = [render(t, style) for t in tables.leading(self.cells, self.fprs[0]) if t.rows]
+        said = render_sentence(lead.sentence(self.cells, self.fprs[0]), style)
+        return "\n\n".join(
+            filter(None, [*shown, said, render_notes(brief_notes(self.cells), style)])
+        )
+
     def table(self, style: str = "table") -> str:
-        """The tables that end a run, with their notes."""
+        """The whole report: every table, with its notes."""
         return self._render(tables.tables(self.cells), style)
 
     def details(self, style: str = "table") -> str:

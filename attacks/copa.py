@@ -2,7 +2,7 @@
 
 __lazy_modules__ = ["torch"]
 
-import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -10,26 +10,45 @@ from typing import Literal
 from torch import Tensor
 
 from ..benchmark.errors import UserError
-from ..benchmark.plugins import LocalWriter, Rewrite, Similarity, in_order, versioned
+from ..benchmark.plugins import (
+    LocalWriter,
+    Rewrite,
+    Similarity,
+    Validity,
+    added,
+    in_order,
+    versioned,
+)
 from ..benchmark.runtime import Chat, Completion, Request, Runtime, Sampling
+from .shared.plausible import plausible
 from .shared.replies import rewrite_requests, unwrap
+
+# A small model copies the layout of the prompt: it labels an input, or goes on to a second output.
+_LABEL = re.compile(
+    r"""^[ *'"]*(?i:(?:in|out)put)(?: \w+)?[*'"]*:|[*']*\b(?:IN|OUT)PUT[*'"]*:""", re.MULTILINE
+)
+
+
+def before_restart(reply: str, source: str) -> str:
+    """A reply up to where it starts over. If the source has such a label, the reply is whole."""
+    for label in () if _LABEL.search(source) else _LABEL.finditer(reply):
+        if (before := reply[: label.start()]).strip() or "output" not in label[0].lower():
+            return before
+    return reply
 
 
 def contrast(human: Tensor, machine: Tensor, lam: float, alpha: float) -> Tensor:
     """The logits of equation 3, over the tokens that equation 4 finds plausible."""
-    logits = (1 + lam) * human - lam * machine
-    if alpha == 0:
-        return logits
-    implausible = human < human.amax(-1, keepdim=True) + math.log(alpha)
-    return logits.masked_fill_(implausible, -math.inf)
+    return plausible((1 + lam) * human - lam * machine, human, alpha)
 
 
 @versioned("copa", 1)
 class CoPA:
     """Samples from a human-style prompt's logits, pushed away from a machine-style prompt's.
 
-    A text is rewritten until `similarity` says that its meaning is kept. After `max_tries`, the
-    most similar try stands. With `lam=0` this is plain sampling from the human-style prompt.
+    Under `retry="gate"`, a reply stops where it starts over, and a text is rewritten until `gate`
+    passes it. Under `"similarity"`, the authors' rule, `similarity` alone decides. After
+    `max_tries`, the most similar try stands. With `lam=0` there is no contrast.
     """
 
     model: LocalWriter
@@ -44,10 +63,16 @@ class CoPA:
     contrast: Literal["every_step", "first_token"] = "every_step"
     max_tries: int = 10
     max_growth: float | None = 2.0
+    retry: Literal["gate", "similarity"] = added("similarity")
+    gate: Validity | None = added(None)
 
     def __post_init__(self) -> None:
         if not 0 <= self.alpha <= 1 or self.max_tries < 1:
             raise UserError("alpha must be from 0 to 1, and max_tries at least 1")
+        if self.retry == "similarity":  # The gate then changes nothing, and needs no models.
+            object.__setattr__(self, "gate", None)
+        elif self.gate is None:
+            raise UserError("retry=gate needs a gate; set retry=similarity to go without")
 
     def steer(self, human: Tensor, machine: Tensor, step: Tensor) -> Tensor:
         logits = contrast(human, machine, self.lam, self.alpha)
@@ -62,28 +87,36 @@ class CoPA:
         return [replace(r, contrast=next(machine)) for r in requests] if self.lam else requests
 
     def stream(self, texts: Sequence[str], rt: Runtime) -> Iterator[tuple[int, Rewrite]]:
-        best: dict[int, tuple[float, str, bool]] = {}
+        best: dict[int, tuple[bool, float, str, bool]] = {}
+
+        def rewrite_in(i: int, reply: str) -> str:
+            reply = before_restart(reply, texts[i]) if self.gate else reply
+            return unwrap(reply, texts[i], (self.human_system, self.human_prompt))
+
+        def starts_over(i: int, reply: str) -> bool:
+            return before_restart(reply, texts[i]) != reply
 
         def retry(finished: Sequence[tuple[int, Sequence[Completion]]]) -> list[bool]:
-            instructions = self.human_system, self.human_prompt
-            pairs = [
-                (texts[i], unwrap(tries[-1].text, texts[i], instructions)) for i, tries in finished
-            ]
-            for (i, tries), pair, kept in zip(
-                finished, pairs, self.similarity.compare(pairs, rt), strict=True
-            ):
-                if i not in best or kept > best[i][0]:
-                    best[i] = kept, pair[1], tries[-1].cut_off
-            return [
-                best[i][0] <= self.similarity.threshold and len(tries) < self.max_tries
-                for i, tries in finished
-            ]
+            pairs = [(texts[i], rewrite_in(i, tries[-1].text)) for i, tries in finished]
+            kept = self.similarity.compare(pairs, rt)
+            passes = [value > self.similarity.threshold for value in kept]
+            if self.gate:
+                passes = [fault is None for fault in self.gate.faults(pairs, rt)]
+            for (i, tries), pair, *merit in zip(finished, pairs, passes, kept, strict=True):
+                if i not in best or tuple(merit) > best[i][:2]:
+                    best[i] = merit[0], merit[1], pair[1], tries[-1].cut_off
+            return [not best[i][0] and len(tries) < self.max_tries for i, tries in finished]
 
-        steer = self.steer if self.lam else None
+        steer, until = self.steer if self.lam else None, starts_over if self.gate else None
         for i, tries in rt.stream(
-            self.model, self.requests(texts, rt), self.sampling, steer=steer, retry=retry
+            self.model,
+            self.requests(texts, rt),
+            self.sampling,
+            steer=steer,
+            retry=retry,
+            until=until,
         ):
-            _, text, cut_off = best.get(i, (0.0, "", True))
+            *_, text, cut_off = best.get(i, (False, 0.0, "", True))
             yield i, Rewrite(text, tries=len(tries), cut_off=cut_off)
 
     def rewrite(self, texts: Sequence[str], rt: Runtime) -> list[Rewrite]:

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -43,7 +44,7 @@ def _finish(results: Results) -> int:
         print(report.text)
         print(f"Wrote {', '.join(map(str, report.files))}", file=sys.stderr)
     if results.cells and not results.experiments:
-        print(results.table())
+        print(results.summary())
         folder = results.cells[0].folder
         try:
             results.plot(folder / "roc.png")
@@ -51,6 +52,9 @@ def _finish(results: Results) -> int:
         except UserError as error:
             curves = f"without ROC curves: {error}"
         print(f"Results are in {folder}, {curves}", file=sys.stderr)
+        print(
+            f"For every table, run: detectbench report {shlex.quote(str(folder))}", file=sys.stderr
+        )
     for skip in results.skipped:
         print(f"skipped {skip.what}: {skip.reason}", file=sys.stderr)
     for failure in results.failures:

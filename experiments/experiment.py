@@ -24,7 +24,9 @@ class Run:
     """Some of the experiment's options, with `set` applied, once for each of `values`."""
 
     select: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    without: Mapping[str, Sequence[str]] = field(default_factory=dict)  # All options but these.
     set: Mapping[str, Any] = field(default_factory=dict)
+    texts: str = ""  # What tables must say beside the name of its dataset.
     axis: str = ""
     vary: str | None = None
     values: Any = None  # For `vary`: a list, or values by label. Without it: settings by label.
@@ -97,7 +99,11 @@ def runs(job: Config) -> list[Config]:
     for name, run in spec.runs.items():
         # The user may have narrowed a group, and a run that is left with nothing is dropped.
         select = {g: [n for n in names if n in job.get(g, {})] for g, names in run.select.items()}
-        for label, own in run.cases(job["models"].get("preset")) if all(select.values()) else ():
+        select |= {g: [n for n in job.get(g, {}) if n not in out] for g, out in run.without.items()}
+        # So is one that brings its own options of a group, if the user has chosen others.
+        if not all(select.values()) or given & run.set.keys() & set(config.GROUPS):
+            continue
+        for label, own in run.cases(job["models"].get("preset")):
             title = name if label is None else f"{name} {label}"
             # A setting of an option that the user has left out goes with it.
             settings = {k: v for k, v in {**defaults, **run.set, **own}.items() if _applies(k, job)}
@@ -107,7 +113,7 @@ def runs(job: Config) -> list[Config]:
                 *(f"+select.{group}=[{','.join(names)}]" for group, names in select.items()),
                 f"+run_name={quoted(title)}",
             ]
-            labels = {"run": name, "setting": label, "axis": run.axis}
+            labels = {"run": name, "setting": label, "axis": run.axis, "texts": run.texts}
             jobs.append(config.jobs(words)[0] | {"labels": labels})
     if not jobs:
         raise UserError("these options leave the experiment nothing to run; leave them out")

@@ -53,6 +53,7 @@ def points(experiment: Experiment, done: Sequence[tuple[Config, Outcome]]) -> li
             writer = cell.summary.dataset.settings.get("model")
             dataset = short(writer) if writer else cell.name("dataset")
             dataset += " (matched)" * (cell.summary.protocol == "matched")
+            dataset += f" ({job['labels']['texts']})" * bool(job["labels"]["texts"])
             facts = {"dataset": dataset, "attack": _name(cell, "attack"), "run": run}
             facts["setting"] = "" if setting is None else str(setting)
             row = tuple(facts[name] for name in experiment.rows)

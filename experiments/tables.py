@@ -108,6 +108,10 @@ def tpr(experiment: Experiment, points: Sequence[Point]) -> Iterator[Table]:
     if any(point.cell.summary.protocol == "matched" for point in resolved):
         title = f"TPR of the unattacked texts, cut as for each row, {suffix}"
         yield _table(experiment, title, detectors, lines("tpr_clean"), {})
+    elif some := [point for point in resolved if point.cell.summary.dataset.n_uncovered]:
+        title = f"TPR before the attack, of the documents that it covers, {suffix}"
+        before = _lines(some, lambda point: _rate(point.rate("tpr_clean")))
+        yield _table(experiment, title, detectors, before, {})
     if len(resolved) < len(points):
         title = "AUROC, in %, since there are too few human texts for that FPR"
         yield _table(experiment, title, ["valid", *detectors], lines("auroc"), {})

@@ -11,7 +11,7 @@ import numpy as np
 from ..benchmark.metrics.intervals import beats, estimate, interval
 from ..benchmark.metrics.measures import percent
 from ..benchmark.metrics.rates import Floats, rates
-from ..benchmark.report.labels import Labelled, label
+from ..benchmark.report.labels import Labelled, label, on_machine_texts
 from ..benchmark.results.cell import Cell
 from ..benchmark.results.summary import SuiteSummary
 
@@ -133,7 +133,7 @@ def by_suite(cells: Sequence[Cell]) -> Iterator[tuple[SuiteSummary | None, list[
     Results on different texts never share a board, except for the mean over a suite's datasets.
     """
     groups = defaultdict(list)
-    for cell in cells:
+    for cell in on_machine_texts(cells):
         groups[cell.summary.suite and cell.summary.suite.hash].append(cell)
     for key in sorted(groups, key=lambda key: (key is None, -len(groups[key]))):
         items, datasets = label(groups[key]), defaultdict(list)

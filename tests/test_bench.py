@@ -35,7 +35,7 @@ def test_the_benchmark_runs_on_a_bare_machine_and_its_two_sides_agree():
     command = [sys.executable, "-c", BARE, ROOT / "scripts" / "speed" / "bench.py", "tiny"]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
     assert done.returncode == 0, done.stderr
-    assert (done.stdout.count("scores within"), done.stdout.count("same tokens")) == (7, 4)
+    assert (done.stdout.count("scores within"), done.stdout.count("same tokens")) == (8, 4)
     last = dict(re.findall(r"^\| (\w+=\w+) \|.*\| (.*) \|$", done.stdout, re.MULTILINE))
     assert last.keys() >= {f"{group}={name}" for group, name in METHODS}
     assert re.fullmatch("skipped: .*rapidfuzz.*", last["detector=raidar"])
@@ -44,7 +44,7 @@ def test_the_benchmark_runs_on_a_bare_machine_and_its_two_sides_agree():
 
 @pytest.mark.parametrize(("group", "name"), METHODS)
 def test_it_builds_the_method_that_a_run_does(paths, method, group, name):
-    assert methods.build(paths, group, name) == method(group, name)
+    assert methods.build(paths, group, name) == method(group, name, *methods.CHANGES.get(name, ()))
 
 
 def test_it_compares_every_verb_that_runs_a_model(paths):

@@ -14,7 +14,12 @@ from tiny import TEXTS
 
 DETECTORS = [entry.name for entry in list_methods() if entry.group == "detector"]
 REPLAYS = "copa_published", "stored", "dipper_published", "back_translation_published"
-REPLAYS += "humanizer", "human_edit"
+REPLAYS += (
+    "humanizer",
+    "human_edit",
+    "mixing",
+    "best",
+)  # The last two need a twin, and are an alias.
 ATTACKS = [e.name for e in list_methods() if e.group == "attack" and e.name not in REPLAYS]
 NORMAL = [TEXTS[0], TEXTS[1] + " " + TEXTS[2], TEXTS[3] + " Then came a short one, in 1984."]
 SPECIAL = f"{TEXTS[4]} <|endoftext|> </s> <mask> <extra_id_0> {TEXTS[5]}"

@@ -24,10 +24,16 @@ NAMES = [*compose.options("experiment")]
 
 def test_every_table_and_figure_of_results_has_one():
     figures = [f"figure_{n}" for n in (3, 5, 6, 7, 8, 9, 10)]
-    assert {*(f"table_{n}" for n in range(1, 9)), *figures, "ablation", "defence"} == set(NAMES)
+    assert {
+        *(f"table_{n}" for n in range(1, 9)),
+        *figures,
+        "ablation",
+        "defence",
+        "temperature",
+    } == set(NAMES)
 
 
-@pytest.mark.parametrize("preset", ["small", "gpu", "paper"])
+@pytest.mark.parametrize("preset", ["small", "medium", "gpu", "paper"])
 @pytest.mark.parametrize("name", NAMES)
 def test_it_composes_under_each_preset(name, preset):
     (job,) = compose.jobs([f"experiment={name}", f"models={preset}"])

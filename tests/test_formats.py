@@ -86,7 +86,8 @@ def old(folder, paths, monkeypatch):
     monkeypatch.setattr(Served, "_ask", pytest.fail)
     former = "{name:homoglyph,letters:aceijopsxyABCEHIJKMNOPSTXYZ}"  # The default of 0.3.0.
     runs = json.loads((folder / "runs.json").read_text().replace("homoglyph", former))
-    return [words + ["quality=similarity"] * ("quality" in str(words)) for words in runs]
+    earlier = {"quality": "quality=similarity", "attack.copa.": "attack.copa.retry=similarity"}
+    return [words + [new for old, new in earlier.items() if old in str(words)] for words in runs]
 
 
 def shards(folder):

@@ -223,7 +223,7 @@ class Scripted:
 
 def test_copa_retries_until_the_meaning_is_kept_or_keeps_its_best_try(method, rt):
     script = Scripted(dict(zip(PROMPTS, [[0.9], [0.1, 0.8], [0.2, 0.7, 0.3]], strict=False)))
-    attack = replace(method("attack", "copa", "max_tries=3"), similarity=script)
+    attack = replace(method("attack", "copa", "max_tries=3", "retry=similarity"), similarity=script)
     rewrites = attack.rewrite(PROMPTS[:3], rt)
     assert [r.tries for r in rewrites] == [1, 2, 3]
     assert [r.text for r in rewrites] == [

@@ -9,7 +9,7 @@ test here fails, undo the change, or raise the version that it names and then re
 import json
 import shutil
 import zlib
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from safetensors.numpy import load_file, save_file
 from test_contract import ATTACKS, DETECTORS
 
 from detectbench import Runtime, Sampling
+from detectbench.attacks.mixing import Mixing
 from detectbench.attacks.shared.edits import Edit
 from detectbench.attacks.stored import Replayed, Stored
 from detectbench.benchmark.config import compose
@@ -32,7 +33,8 @@ from detectbench.benchmark.quality.claims import Reader
 from detectbench.benchmark.quality.gate import Gate
 from detectbench.benchmark.quality.meaning import Meaning
 from detectbench.benchmark.quality.similarity import PSP
-from detectbench.benchmark.runtime.requests import CORE_VERSION
+from detectbench.benchmark.runtime.generation import local
+from detectbench.benchmark.runtime.requests import CORE_VERSION, Completion
 from detectbench.benchmark.storage.keys import VERSIONS
 from detectbench.detectors.shared.encoder_crops import unpack
 from detectbench.detectors.shared.one_pass import OnePass
@@ -143,8 +145,17 @@ def test_a_detector(steady, rt, name):
 
 
 @pytest.mark.parametrize("name", ATTACKS)
-def test_an_attack(steady, rt, name):
+def test_an_attack(steady, rt, name, monkeypatch):
+    if name in ("surprisal", "back_translation", "temp_paraphraser"):
+        # They drop a reply that never ends, and those of random weights never do.
+        monkeypatch.setattr(local, "Completion", lambda text, _, ids: Completion(text, False, ids))
     assert len(calls.rewrite(option(steady, "attack", name).plugin, SOME, rt)) == 2
+    rt.hold()
+
+
+@pytest.mark.parametrize("rule", ["similarity"])
+def test_copa_under_its_authors_rule(steady, rt, rule):
+    calls.rewrite(replace(option(steady, "attack", "copa").plugin, retry=rule), SOME, rt)
     rt.hold()
 
 
@@ -187,6 +198,7 @@ def test_the_bases_and_the_classes_of_the_core(steady, rt, hold, folder):
     hold("meaning", rt.identity.describe(meaning), [meaning.fault(*each) for each in claims])
     psp = PSP(tiny.psp(folder / "psp"))
     hold("psp", rt.identity.describe(psp), psp.compare([("CAT dog", "dog sun")], rt))
+    hold("mixing", rt.identity.describe(Mixing(0.5)), Mixing(0.5).mix(*SOME, rt))
     stored = Rewriting(Method("", Stored()), "", Dataset.parallel(["a"], ["b"], ["c"]))
     hold("stored", rt.identity.describe(Stored()), [*map(astuple, stored.rewrites(rt))])
     named = Dataset([], [Row("", "a", "", rewrites={"one": "b", "two": "c"})])

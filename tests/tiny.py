@@ -152,6 +152,7 @@ def psp(folder, **more):
 def overrides(paths, attacks=(), detectors=()):
     """The overrides that run these methods on the tiny models, with little effort."""
     short = {"sampling.max_new_tokens": 12}
+    lenient = {"entailment": paths["nli"], "min_entailed": 0, "min_length_ratio": 0, **short}
     own = {
         "roberta": {"model": paths["roberta"]},
         "roberta_large": {"model": paths["roberta"]},
@@ -168,6 +169,16 @@ def overrides(paths, attacks=(), detectors=()):
         "dna_gpt_white_box": {"count": 2, **short},
         "raidar": {"prompts": "[Polish,Rewrite]", **short},
         "copa": {"max_tries": 2, "sampling.max_new_tokens": 30},
+        "surprisal": lenient,
+        "best": lenient,
+        "back_translation": short,
+        "polish": short,
+        "temp_paraphraser": {
+            "model": paths["instruct"],
+            "target": "logrank",
+            "candidates": 2,
+            **short,
+        },
         "raidar_a": {"sampling.max_new_tokens": 30},
         "dipper": {"model": paths["t5"], "tokenizer": paths["t5"], **short},
         "recursive": {"attack": "whitespace"},
@@ -190,6 +201,7 @@ def overrides(paths, attacks=(), detectors=()):
     found = [f"models.{role}={paths[name]}" for role, name in roles.items()]
     found += [
         f"models.paraphraser={paths['instruct']}",
+        f"models.surrogate={paths['base']}",
         f"quality.similarity.model={paths['bert']}",
         f"quality.language_model={paths['gpt2']}",
         "quality=similarity",  # Random weights entail nothing.

@@ -12,7 +12,8 @@ from hydra.utils import get_object
 
 from ..data.dataset import Source
 from ..errors import UserError, first_line
-from ..plugins import Attack, Detector, versioned
+from ..plugins import Attack, Detector, Validity, versioned
+from ..quality.gate import Gate
 from ..runtime import Runtime
 from ..runtime.identity import hints, remember_settings
 from .compose import Config, option
@@ -92,6 +93,8 @@ def _convert(config: Config, value: Any, hint: Any, path: str) -> Any:
         return {k: _convert(config, v, arguments[1], f"{path}.{k}") for k, v in value.items()}
     if hint in (Detector, Attack):
         return _wrapped(config, value, "detector" if hint is Detector else "attack", path)
+    if hint is Validity and isinstance(value, dict):  # A judge's ratings bear on no verdict.
+        return instantiate(config, value | {"judge": None}, "quality", Gate)
     if hint is Source:
         return build(config, "dataset", str(value)).plugin
     if isinstance(value, dict) and ("_target_" in value or dataclasses.is_dataclass(hint)):
@@ -128,7 +131,7 @@ def adapt(thing: Any, group: str) -> Any:
     """A class, an instance or a plain function as a detector or an attack."""
     if inspect.isclass(thing):
         thing = instantiate({}, {}, thing.__name__, thing)
-    verbs = ("score", "fit") if group == "detector" else ("rewrite",)
+    verbs = ("score", "fit") if group == "detector" else ("rewrite", "mix")
     if any(hasattr(thing, verb) for verb in verbs):
         return thing
     if callable(thing):

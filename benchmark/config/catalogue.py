@@ -19,7 +19,9 @@ FIELDS = {
     "departures": "Departures",
     "checked": "Checked",
 }
-_PRESETS = {"small": "Models", "gpu": "With models=gpu", "paper": "With models=paper"}
+_PRESETS = {"small": "Models"} | {
+    name: f"With models={name}" for name in ("medium", "gpu", "paper")
+}
 _MODELS = ("model", "tokenizer")  # Settings that name a model even without its commit.
 _WRAPPERS = ("base", "target", "attack", "attacks")  # Settings that take another option's name.
 
@@ -73,14 +75,16 @@ def _models(
 
 def entries() -> list[Entry]:
     """Every detector, attack, dataset and experiment, with its description and default models."""
-    presets = {name: load("models", f"{name}.yaml") for name in _PRESETS}
+    small = load("models", "small.yaml")  # The others may inherit from it.
+    presets = {name: small | load("models", f"{name}.yaml") for name in _PRESETS}
     groups = {group: _nodes(group) for group in GROUPS}
     methods, described = groups["detector"] | groups["attack"], []
     for group, nodes in groups.items():
         for name, node in nodes.items():
             about, models = node.get("about", {}), dict[str, str]()
+            real = nodes.get(about.get("alias"), node)
             for preset, title in _PRESETS.items():
-                named = ", ".join(dict.fromkeys(_models(node, presets[preset], methods)))
+                named = ", ".join(dict.fromkeys(_models(real, presets[preset], methods)))
                 models |= {title: named} if named and named != models.get("Models") else {}
             details = {title: about[key] for key, title in FIELDS.items() if about.get(key)}
             described.append(Entry(group, name, about.get("summary", ""), models | details))

@@ -20,6 +20,7 @@ from . import adapters
 MODULE = "detectbench.conf"
 GROUPS = ("dataset", "attack", "detector")
 TEMPLATES = ("classifier", "stored")  # Options for a user's own model or data, which `all` omits.
+ALIASES = ("best",)  # Each stands for the option that its `about.alias` names.
 type Config = dict[str, Any]
 
 
@@ -48,13 +49,18 @@ def _unknown(what: str, name: str, known: Sequence[str]) -> UserError:
 
 
 def expand_all(overrides: Sequence[str]) -> list[str]:
-    """`attack=all` as the list of attacks, marked so that those that cannot run are skipped."""
+    """`attack=all` as the list of attacks, marked so that those that cannot run are skipped.
+
+    An alias has no settings of its own until they are given, so those are added.
+    """
     expanded = []
     for override in overrides:
         group, _, value = override.partition("=")
         if group in ("attack", "detector") and value in ("all", "[all]"):
-            names = [name for name in options(group) if name not in TEMPLATES]
+            names = [name for name in options(group) if name not in TEMPLATES + ALIASES]
             expanded += [f"{group}=[{','.join(names)}]", f"skip_unavailable.{group}=true"]
+        elif re.match(rf"(attack|detector)\.({'|'.join(ALIASES)})\.", group):
+            expanded.append(f"++{override}")
         else:
             expanded.append(override)
     return expanded
@@ -150,10 +156,23 @@ def selected(config: Config, group: str) -> list[str]:
 
 def option(config: Config, group: str, name: str) -> Config:
     """The settings of a named option: the run's own if it has them, else the defaults."""
-    if name in config.get(group, {}):
-        return dict(config[group][name])
     context = {key: config[key] for key in ("models", "quality", "limit")}
-    return resolve(OmegaConf.create({**context, "option": defaults(group, name)}).option)
+
+    def unchanged(name: str) -> Config:
+        return resolve(OmegaConf.create({**context, "option": defaults(group, name)}).option)
+
+    node = dict(config[group][name]) if name in config.get(group, {}) else unchanged(name)
+    if name in ALIASES and "_target_" not in node:
+        if "about" not in node:
+            raise UserError(f"{group}.{name} is set, but this run lacks it; add {group}={name}")
+        return _merged(unchanged(node["about"]["alias"]), node)
+    return node
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
 
 
 def defaults(group: str, name: str) -> Config:

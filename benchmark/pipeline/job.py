@@ -10,11 +10,12 @@ from ..config.settings import Settings
 from ..config.user_files import activate
 from ..data.dataset import Dataset
 from ..errors import ModelUnavailableError
+from ..plugins import needs
 from ..quality.gate import Gate
 from ..results.suite import Suite, Trials
-from ..runtime import Runtime
-from ..runtime.identity import models
-from ..runtime.models.names import ModelRef
+from ..runtime import Pass, Runtime
+from ..runtime.identity import models, parts
+from ..runtime.models.names import ModelRef, Role
 from .outcome import Skip
 
 
@@ -56,9 +57,20 @@ def download(method: Method, rt: Runtime) -> None:
         rt.models.fetch(model, role)
 
 
+def passes(method: Method) -> list[Pass]:
+    return [need for part in parts(method.plugin) for need in needs(part)]
+
+
+def held(method: Method) -> list[tuple[str, Role]]:
+    """What a method has in memory. A writer that also scores may be there in two precisions."""
+    used = models(method.plugin)
+    writers = {model for model, role in used if role.writes}
+    return used + [(m, Role.SCORES) for need in passes(method) for m in need.models if m in writers]
+
+
 def _fit_together(methods: Sequence[Method], rt: Runtime) -> bool:
     try:
-        rt.models.check_together([each for method in methods for each in models(method.plugin)])
+        rt.models.check_together([each for method in methods for each in held(method)])
     except ModelUnavailableError:
         return False
     return True

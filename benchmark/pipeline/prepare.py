@@ -11,13 +11,12 @@ from ..config.inputs import UserInputs
 from ..config.settings import Settings, runtime
 from ..data.dataset import Dataset
 from ..errors import UserError
-from ..plugins import STORED, learns, needs
+from ..plugins import learns
 from ..quality.gate import Gate
 from ..results import suite as suites
 from ..runtime import Runtime
-from ..runtime.identity import models, parts
-from ..runtime.models.names import Role
-from .job import Job
+from ..runtime.identity import models
+from .job import Job, held, passes
 from .outcome import Skip
 from .rewriting import Rewriting
 
@@ -79,11 +78,14 @@ def assemble(
 
 
 def _attacked(dataset: Dataset, settings: Settings) -> frozenset[str]:
+    """A sample of the documents with a machine text, and one of the rest for an attack on those."""
     written = {row.document for row in dataset.machine}
-    sample = dataset.where(lambda row: row.document in written)
-    return frozenset(
-        r.document for r in sample.sample(settings.attack_limit, settings.seed).machine
+    parts = (
+        dataset.where(lambda row: row.document in written),
+        dataset.where(lambda row: row.document not in written),
     )
+    samples = (part.sample(settings.attack_limit, settings.seed) for part in parts)
+    return frozenset(row.document for each in samples for row in (*each.human, *each.machine))
 
 
 def _check_suite(config: Config, settings: Settings, groups: Collection[str]) -> None:
@@ -148,15 +150,17 @@ def checked(job: Job) -> Job:
         else:
             kept.get(group, []).append(_label_stand_in(method))
     for name, dataset in job.datasets.items():
-        for attack in (a for a in kept["attack"] if not Rewriting(a, name, dataset).rows):
-            remedy = "use dataset=xsum, squad or longqa, or a file with a `paraphrased` list"
-            if attack.plugin.replays != STORED:
-                remedy = "use dataset=standard, or one of its sources that has them"
-            reason = f"{name} has no published rewrites of this attack; {remedy}"
-            skip("attack", attack.name, reason, f" on {name}")
+        for work in (Rewriting(attack, name, dataset) for attack in kept["attack"]):
+            if not work.rows:
+                skip("attack", work.attack.name, work.lack, f" on {name}")
+            elif work.on_humans and "as_is" not in job.settings.protocol:
+                raise UserError(f"{work.attack.name} rewrites human texts; use protocol=as_is")
     for name, dataset in (job.train_datasets or job.datasets).items():
-        if not all(Rewriting(attack, name, dataset).rows for attack in job.train_attacks):
-            raise UserError(f"train_attack: {name} has no published rewrites")
+        for work in (Rewriting(attack, name, dataset) for attack in job.train_attacks):
+            if work.on_humans:
+                raise UserError(f"train_attack: {work.attack.name} rewrites no machine text")
+            if not work.rows:
+                raise UserError(f"train_attack: {work.lack}")
         protocol = job.settings.train_protocol
         if "matched" in ([protocol] if protocol else job.settings.protocol):
             dataset.require_pairs(name)
@@ -164,15 +168,10 @@ def checked(job: Job) -> Job:
 
 
 def _check_models(method: Method, rt: Runtime) -> None:
-    used = list(models(method.plugin))
-    for model, role in used:
+    for model, role in models(method.plugin):
         rt.models.check(model, role)
-    passes = [need for part in parts(method.plugin) for need in needs(part)]
-    # A writer that also scores may be held in two precisions.
-    writers = {model for model, role in used if role.writes}
-    scoring = [(m, Role.SCORES) for need in passes for m in need.models if m in writers]
-    rt.models.check_together(used + scoring)
-    for need in passes:
+    rt.models.check_together(held(method))
+    for need in passes(method):
         rt.models.check_pair(*need.models)
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ..config.build import Method
 from ..config.compose import GROUPS
@@ -19,7 +20,7 @@ from ..data.dataset import Dataset, per_dataset
 from ..data.surface import shortcuts
 from ..metrics.measures import codes
 from ..metrics.rates import proportion
-from ..plugins import Queries, Replays, learns, provides
+from ..plugins import Mixes, Queries, Replays, RewritesHumans, learns, provides
 from ..results.cell import Cell
 from ..results.summary import (
     DatasetSummary,
@@ -41,6 +42,7 @@ _PACKAGES = ("detectbench", "torch", "transformers", "numpy", "scikit-learn")
 _SHAPING = {"experiment", "models", "quality", "limit", "seed", "dtype", "max_tokens", "folds"}
 _SHAPING |= {"train_dataset", "train_attack", "train_protocol", "fpr", "suite_attacks", "endpoint"}
 _SHAPING |= {"allow_pickle", "attack_limit"}
+_KINDS: dict[str, Any] = {"mixes": Mixes, "rewrites_humans": RewritesHumans}
 
 
 def of_method(method: Method, rt: Runtime) -> MethodSummary:
@@ -56,7 +58,8 @@ def of_method(method: Method, rt: Runtime) -> MethodSummary:
             ref.name: str(ref.revision)
             for ref in (rt.models.resolve(m) for m, _ in models(method.plugin))
         },
-        dict(method.about),
+        dict(method.about)
+        | {name: True for name, kind in _KINDS.items() if provides(method.plugin, kind)},
         [mark(settings(part)) for part in wrapped],
         [mark(settings(part.target)) for part in wrapped if provides(part, Queries)],
     )
@@ -113,9 +116,10 @@ def of_trial(job: Job, trial: Trial, attack: Method, seconds: float | None) -> T
     documents = len({row.document for row in (*whole.human, *whole.machine)})
     settings = {"documents": documents, "texts": dataset_fingerprint(source), **source.origin}
     counts = len(shown.human), len(shown.machine)
-    changed = not all(quality.unchanged for quality in trial.quality)
+    changed = not all(quality.unchanged for quality in trial.judged()[2])
     described, uncovered = of_method(attack, job.rt), len(whole.machine) - len(shown.machine)
-    if uncovered and not provides(attack.plugin, Replays):
+    some = uncovered or 0 < len(trial.of_apart) < len(shown.human)
+    if some and not provides(attack.plugin, Replays):
         limit = {"attack_limit": job.settings.attack_limit}
         described = replace(described, settings=described.settings | limit)
     return TrialSummary(
@@ -125,7 +129,7 @@ def of_trial(job: Job, trial: Trial, attack: Method, seconds: float | None) -> T
             *counts,
             source.public,
             shortcuts(whole),
-            _notes(whole),
+            [*_notes(whole), *shown.notes[len(whole.notes) :]],
             _script(source),
             len(shown.apart),
             uncovered,
@@ -139,8 +143,8 @@ def of_trial(job: Job, trial: Trial, attack: Method, seconds: float | None) -> T
 
 
 def _quality(trial: Trial, seconds: float | None) -> QualitySummary:
-    quality = trial.quality
-    documents = codes(trial.columns["document"].slice(len(trial.shown.human), len(quality)))[1]
+    rows, rewrites, quality = trial.judged()
+    documents = codes(pa.array([row.document for row in rows]))[1]
 
     def rate(flags: Sequence[bool]) -> Rate:
         return Rate(*proportion(np.array(flags, dtype=bool), documents))
@@ -154,7 +158,7 @@ def _quality(trial: Trial, seconds: float | None) -> QualitySummary:
         valid=rate([not q.invalid for q in quality]),
         invalid=dict(Counter(q.invalid for q in quality if q.invalid)),
         seconds_per_text=seconds,
-        **averages(np.mean, trial.rewrites, "cut_off", "tries", "queries"),
+        **averages(np.mean, rewrites, "cut_off", "tries", "queries"),
         **averages(np.mean, quality, "unchanged", "fluency", "consistency"),
         **averages(
             np.median, quality, "similarity", "length_ratio", "perplexity", "original_perplexity"

@@ -12,6 +12,7 @@ from ..runtime.models.names import SERVED as SERVED
 from ..runtime.models.names import Role
 from ..runtime.requests import NoReplyError as NoReplyError
 from ..runtime.requests import each as each
+from ..storage.keys import added as added
 from ..storage.keys import versioned as versioned
 
 # A field with one of these types names a model: `owner/name`, `owner/name@revision` or a folder.
@@ -72,6 +73,12 @@ class Similarity(Protocol):
     def compare(self, pairs: Sequence[tuple[str, str]], rt: Runtime) -> list[float]: ...
 
 
+class Validity(Protocol):
+    """The run's gate, for an attack that tries again. The harness still judges what it returns."""
+
+    def faults(self, pairs: Sequence[tuple[str, str]], rt: Runtime) -> list[str | None]: ...
+
+
 class SharesPasses(Protocol):
     """A detector that says which token statistics it will ask for, so that one pass serves all."""
 
@@ -112,6 +119,18 @@ class Replays(Protocol):
     """An attack that stands for the rewrites that came with the data under this name."""
 
     replays: str
+
+
+class Mixes(Protocol):
+    """An attack that takes text from the human twin. The gate does not judge its meaning."""
+
+    def mix(self, machine: str, human: str, rt: Runtime) -> str: ...
+
+
+class RewritesHumans(Protocol):
+    """An attack on the human texts. Its result is the share of them that is then flagged."""
+
+    rewrites_humans: bool
 
 
 def provides[T](plugin: object, protocol: type[T]) -> TypeGuard[T]:

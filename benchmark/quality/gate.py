@@ -105,11 +105,21 @@ class Gate:
             for r, quality in zip(rewrites, self.measure(pairs, rt, progress, uncut), strict=True)
         ]
 
+    def without_meaning(self) -> Gate:
+        """For a rewrite that is meant to say something else. No cosine is under -1."""
+        return replace(
+            self, meaning=None, similarity_slack=2, judge_tokens=vars(self)["judge_tokens"]
+        )
+
+    def faults(self, pairs: Sequence[Pair], rt: Runtime) -> list[str | None]:
+        """Why each of a few pairs is invalid, if it is."""
+        return [quality.invalid for quality in self.measure(pairs, rt)]
+
     def measure(
         self,
         pairs: Sequence[Pair],
         rt: Runtime,
-        progress: calls.Progress,
+        progress: calls.Progress | None = None,
         uncut: Sequence[Pair | None] = (),
     ) -> list[Quality]:
         """The quality of each pair. If none was changed, no model is needed.
@@ -128,7 +138,10 @@ class Gate:
 
         def run[T](step: Step[T], texts: Iterable[str], label: str) -> dict[str, T]:
             texts = list(texts)
-            return dict(zip(texts, calls.step(step, texts, rt, progress, label), strict=True))
+            found = (
+                calls.step(step, texts, rt, progress, label) if progress else rt.cached(step, texts)
+            )
+            return dict(zip(texts, found, strict=True))
 
         similarity = run(_Compared(self.similarity), keys.values(), "similarity")
         loss = run(Loss(self.language_model), (t for pair in shown for t in pair), "perplexity")

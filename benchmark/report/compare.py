@@ -13,7 +13,7 @@ from ..metrics.intervals import LEVEL, Difference, beats, difference, estimate, 
 from ..metrics.measures import CellScores, percent
 from ..metrics.rates import Floats
 from ..results.cell import Cell
-from .labels import Labelled, label
+from .labels import Labelled, label, on_machine_texts
 from .render import Table
 
 
@@ -51,7 +51,11 @@ def compare(
     """Every pair of detectors, or of attacks, that agree in all else. `names` narrows them."""
     if unknown := set(names) - {cell.name(group) for cell in cells}:
         raise UserError(f"the results have no {group} named {min(unknown)}")
-    chosen = [item for item in label(cells) if not names or item.cell.name(group) in names]
+    chosen = [
+        item
+        for item in label(on_machine_texts(cells))
+        if not names or item.cell.name(group) in names
+    ]
     chosen.sort(key=lambda item: (group == "attack" and not item.baseline, getattr(item, group)))
     chosen.sort(key=lambda item: names.index(item.cell.name(group)) if names else 0)
     alike = defaultdict(list)

@@ -26,7 +26,8 @@ def _apart(settings: Sequence[Settings]) -> list[str]:
     partial = [key for key in keys if key not in differing and not all(key in s for s in settings)]
     readable = [key for key in differing if not key.endswith(_HASHES)]
     distinct = len({digest(each) for each in settings})
-    for chosen in readable, differing, differing + partial:
+    outermost = [key for key in partial if "." not in key]
+    for chosen in readable, readable + outermost, differing, differing + partial:
         labels = [
             " ".join(f"{key}={_shown(s[key])}" for key in chosen if key in s) for s in settings
         ]
@@ -75,6 +76,11 @@ def _settings(cell: Cell, group: str) -> dict[str, Any]:
     return dict(getattr(summary, group).settings) | own.get(group, {})
 
 
+def on_machine_texts(cells: Sequence[Cell]) -> list[Cell]:
+    """Without the cells of an attack on human texts, whose TPRs are only those of no attack."""
+    return [cell for cell in cells if not cell.summary.attack.rewrites_humans]
+
+
 def label(cells: Sequence[Cell]) -> list[Labelled]:
     groups = ("dataset", "attack", "detector")
     apart = [
@@ -93,6 +99,9 @@ def label(cells: Sequence[Cell]) -> list[Labelled]:
             if stand_in := group != "dataset" and cell.method(group).about.get("stand_in"):
                 stand_ins.append(f"{group}.model={stand_in}")
                 notes += [] if "model=" in detail else [f"model={stand_in}"]
+            if alias := group != "dataset" and cell.method(group).about.get("alias"):
+                stand_ins.append(f"{group}={alias}")
+                notes.insert(0, alias)
             if group == "dataset" and cell.summary.protocol != "as_is":
                 notes.insert(0, cell.summary.protocol)
             names.append(f"{cell.name(group)} ({', '.join(notes)})" if notes else cell.name(group))

@@ -59,9 +59,15 @@ def _ties(item: Labelled) -> Iterator[str]:
             )
 
 
+class Routine(str):
+    """A note that warns of nothing, and so can wait for the whole report."""
+
+
 def _dataset(name: str, items: Sequence[Labelled]) -> Iterator[str]:
     data = items[0].cell.summary.dataset
-    yield f"{name} has {data.n_human} human and {data.n_machine + data.n_uncovered} machine texts."
+    yield Routine(
+        f"{name} has {data.n_human} human and {data.n_machine + data.n_uncovered} machine texts."
+    )
     yield from (f"{name}: {note}" for item in items for note in item.cell.summary.dataset.notes)
     if data.script and any(item.cell.summary.detector.models for item in items):
         yield (
@@ -74,7 +80,7 @@ def _dataset(name: str, items: Sequence[Labelled]) -> Iterator[str]:
             i.cell.metrics[f"fpr_at_{at}"] for i in items if f"fpr_at_{at}" in i.cell.metrics
         ]
         if all(item.cell.metrics.get(f"unresolved_at_{at}", True) for item in items):
-            yield (
+            yield (str if fpr == items[0].cell.summary.fprs[0] else Routine)(
                 f"{name}: TPR at {at}% FPR is unresolved; it takes at least {humans_needed(fpr)} "
                 "distinct human texts with a score."
             )
@@ -82,9 +88,9 @@ def _dataset(name: str, items: Sequence[Labelled]) -> Iterator[str]:
             span = " to ".join(
                 dict.fromkeys(f"{100 * x:.2f}%" for x in (min(achieved), max(achieved)))
             )
-            yield f"{name}: the FPR achieved for a target of {at}% is {span}."
+            yield Routine(f"{name}: the FPR achieved for a target of {at}% is {span}.")
         for item in (item for item in items if not item.cell.summary.dataset.n_uncovered):
-            yield from _domains(name, item.cell, fpr)
+            yield from map(Routine, _domains(name, item.cell, fpr))
     if shortcuts := max((item.cell.summary.dataset.shortcuts for item in items), key=len):
         top = shortcuts[0]
         others = f" So do: {', '.join(s.feature for s in shortcuts[1:])}." if shortcuts[1:] else ""
@@ -103,6 +109,10 @@ def _cell(item: Labelled) -> Iterator[str]:
     where = f"{item.detector} on {item.dataset} under {item.attack}"
     if invalid := summary.quality.invalid:
         yield f"Invalid rewrites of {item.attack} on {item.dataset}: {_counts(invalid)}."
+    if summary.attack.about.get("mixes"):
+        yield f"{item.attack} changes what a text says, so the gate does not judge its meaning."
+    if shared := summary.attack.models.keys() & summary.detector.models.keys():
+        yield Routine(f"{item.attack} and {item.detector} both use {', '.join(sorted(shared))}.")
     if NOT_JUDGED in invalid:
         yield (
             "The gate's models do not know the language of some texts, so their rewrites were not "
@@ -144,7 +154,7 @@ def model_notes(items: Sequence[Labelled]) -> Iterator[str]:
         start, *departures = commit.removeprefix("endpoint-").split("+")
         users.setdefault("+".join([f"{model}@{start[:7]}", *departures]), {})[user] = None
     for model, names in users.items():
-        yield f"Model {model}: {', '.join(names)}."
+        yield Routine(f"Model {model}: {', '.join(names)}.")
 
 
 def notes(cells: Sequence[Cell]) -> list[str]:
@@ -156,3 +166,18 @@ def notes(cells: Sequence[Cell]) -> list[str]:
     ]
     lines += [note for item in items for note in _cell(item)]
     return list(dict.fromkeys([*lines, *model_notes(items)]))
+
+
+def brief_notes(cells: Sequence[Cell]) -> list[str]:
+    """The warnings, what was replayed, and the models in one line."""
+    lines = [note for note in notes(cells) if not isinstance(note, Routine)]
+    attacked = [cell.summary for cell in cells if not cell.summary.attack.baseline]
+    for name in dict.fromkeys(summary.suite.name for summary in attacked if summary.suite):
+        lines.append(f"No attack ran: the rewrites are replayed from the suite {name}.")
+    users: dict[str, dict[str, None]] = {}
+    for method in (cell.method(group) for group in ("attack", "detector") for cell in cells):
+        # An attack's first model writes, and its others only help.
+        for model in [*method.models][: 1 if method in (s.attack for s in attacked) else None]:
+            users.setdefault(model.rstrip("/").rpartition("/")[2], {})[method.name] = None
+    named = "; ".join(f"{model} ({', '.join(names)})" for model, names in users.items())
+    return [*lines, *[f"Models: {named}."] * bool(users)]

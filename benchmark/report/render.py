@@ -2,6 +2,7 @@
 
 import csv
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -94,6 +95,16 @@ def render(table: Table, style: str) -> str:
         return "\n".join([f"**{title}**", "", *lines, *(["", " ".join(notes)] if notes else [])])
     rule = ["─" * len(text) for text in header]
     return "\n".join([title, *("  ".join(row).rstrip() for row in (header, rule, *rows)), *notes])
+
+
+def render_sentence(text: str, style: str) -> str:
+    """In a terminal, it is wrapped between words."""
+    text = _escape(text, style)
+    return (
+        textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False)
+        if style == "table"
+        else text
+    )
 
 
 def render_notes(notes: Sequence[str], style: str) -> str:

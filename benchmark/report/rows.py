@@ -81,8 +81,10 @@ def text_rows(cells: Sequence[Cell]) -> Iterator[Row]:
         key = digest([summary.dataset.settings, attack, summary.run, summary.texts["rewrite"]])
         if key not in seen:
             seen.add(key)
-            rows = cell.machine_scores().to_pylist()
-            for row, text in zip(rows, cell.texts("rewrite"), strict=True):
+            rows, texts = cell.machine_scores(), cell.texts("rewrite")
+            if summary.attack.rewrites_humans:
+                rows, texts = cell.scores()[-summary.dataset.n_apart :], cell.texts(APART)
+            for row, text in zip(rows.to_pylist(), texts, strict=True):
                 yield {
                     "dataset": cell.name("dataset"),
                     "attack": cell.name("attack"),

@@ -10,12 +10,13 @@ from ..metrics.rates import humans_needed
 from ..results.cell import Cell
 from ..results.summary import Rate, Summary
 from .compare import best
-from .labels import Labelled, label
+from .labels import Labelled, label, on_machine_texts
 from .render import Best, Table
 from .rows import fprs
 
 Grid = dict[tuple[str, str], dict[str, Cell]]
 _MOST_COLUMNS = 8  # With more detectors than the paper has, a table is turned on its side.
+_SUFFIX = "at {}% FPR, in %, with 95% intervals"
 _FLOOR = "Floor is what word length and punctuation alone catch. A detector has to beat it."
 
 
@@ -128,7 +129,7 @@ def _drop_table(cells: Sequence[Cell], fpr: float) -> Table:
         "An invalid rewrite earns nothing. All the human texts set the one threshold.",
         *[_FLOOR] * floors,
     ]
-    title = f"TPR before and after each attack at {percent(fpr)}% FPR, in %, with 95% intervals"
+    title = f"TPR before and after each attack {_SUFFIX.format(percent(fpr))}"
     return _long(title, header, rows, notes)
 
 
@@ -140,14 +141,24 @@ def _apart_table(cells: Sequence[Cell], fpr: float) -> Table:
     detectors = list(dict.fromkeys(i.detector for i in items if f"apart_{at}" in i.cell.metrics))
     for item in items:
         for group, figures in item.cell.metrics.get(f"apart_{at}", {}).items():
-            rows[key := (item.dataset, group)][item.detector] = "".join(_metric(figures, "fpr"))
+            name = item.attack if item.cell.summary.attack.rewrites_humans else group
+            rows[key := (item.dataset, name)][item.detector] = "".join(_metric(figures, "fpr"))
             sizes[key] = max(sizes[key], figures["n"])
-    title = (
-        f"Other texts by people that are flagged at {percent(fpr)}% FPR, in %, with 95% intervals"
-    )
+    title = f"Other texts by people that are flagged {_SUFFIX.format(percent(fpr))}"
     body = [[*k, str(sizes[k]), *(row.get(d, "-") for d in detectors)] for k, row in rows.items()]
     note = "These texts have no part in the threshold."
     return Table(title, ["Dataset", "Group", "Texts", *detectors], body, 2, [note])
+
+
+def _gated(cells: Sequence[Cell]) -> bool:
+    return any(cell.summary.quality.invalid for cell in cells)
+
+
+def _tpr_table(grid: Grid, fpr: float, gated: bool) -> Table:
+    title = "Gated TPR (an invalid rewrite earns nothing)" if gated else "TPR"
+    name, kind = ("tpr_gated", "gated") if gated else ("tpr", "raw")
+    at = percent(fpr)
+    return _wide(f"{title} {_SUFFIX.format(at)}", grid, f"{name}_at_{at}", fpr, kind)
 
 
 def _rate_tables(grid: Grid, cells: Sequence[Cell], fpr: float) -> Iterator[Table]:
@@ -155,11 +166,10 @@ def _rate_tables(grid: Grid, cells: Sequence[Cell], fpr: float) -> Iterator[Tabl
     measured = [cell.metrics for cell in cells if f"tpr_{at}" in cell.metrics]
     if all(metrics[f"unresolved_{at}"] for metrics in measured):
         return
-    suffix = f"at {percent(fpr)}% FPR, in %, with 95% intervals"
-    yield _wide(f"TPR {suffix}", grid, f"tpr_{at}", fpr, "raw")
-    if any(cell.summary.quality.invalid for cell in cells):
-        title = f"Gated TPR (an invalid rewrite earns nothing) {suffix}"
-        yield _wide(title, grid, f"tpr_gated_{at}", fpr, "gated")
+    suffix = _SUFFIX.format(percent(fpr))
+    yield _tpr_table(grid, fpr, gated=False)
+    if _gated(cells):
+        yield _tpr_table(grid, fpr, gated=True)
     cut = {
         key: row
         for key, row in grid.items()
@@ -214,12 +224,27 @@ def _quality(grid: Grid) -> Table:
 
 
 def tables(cells: Sequence[Cell]) -> list[Table]:
-    grid = _grid(label(cells))
-    shown = [_drop_table(cells, fpr) for fpr in fprs(cells)[:1] if _partial(cells)]
+    grid = _grid(label(attacked := on_machine_texts(cells)))
+    shown = [_drop_table(attacked, fpr) for fpr in fprs(cells)[:1] if _partial(cells)]
     for fpr in fprs(cells):
-        shown += [*_rate_tables(grid, cells, fpr), _apart_table(cells, fpr)]
-    shown += [_wide("AUROC, in %, with 95% intervals", grid, "auroc"), _quality(grid)]
+        shown += [*_rate_tables(grid, attacked, fpr), _apart_table(cells, fpr)]
+    shown += [_auroc_table(grid), _quality(_grid(label(cells)))]
     return [table for table in shown if table.rows]
+
+
+def _auroc_table(grid: Grid) -> Table:
+    return _wide("AUROC, in %, with 95% intervals", grid, "auroc")
+
+
+def leading(cells: Sequence[Cell], fpr: float) -> list[Table]:
+    """The one table that says most. An attack on human texts has its own."""
+    grid = _grid(label(attacked := on_machine_texts(cells)))
+    if not any(cell.samples.resolves(fpr) for cell in cells):
+        return [_auroc_table(_grid(label(cells)))]
+    first = (
+        _drop_table(attacked, fpr) if _partial(cells) else _tpr_table(grid, fpr, _gated(attacked))
+    )
+    return [first, *[_apart_table(cells, fpr)] * (len(attacked) < len(cells))]
 
 
 def _long(title: str, header: list[str], rows: list[list[str]], notes: Sequence[str] = ()) -> Table:

@@ -30,7 +30,7 @@ class DatasetSummary:
     shortcuts: list[Shortcut]
     notes: list[str] = field(default_factory=list)  # What a reader must know of its texts.
     script: str = ""  # That of most of its letters, unless it is Latin.
-    n_apart: int = 0  # Human texts that set no threshold. Only the attack `none` has them.
+    n_apart: int = 0  # Human texts that set no threshold. `none` has them, and `polish`.
     n_uncovered: int = 0  # Machine texts that the attack has no rewrite of, and so are left out.
     tags: list[str] = field(default_factory=list)  # The further columns that its texts have.
 
@@ -48,6 +48,11 @@ class MethodSummary:
     def baseline(self) -> bool:
         """Whether it is the attack that changes nothing."""
         return bool(self.about.get("identity"))
+
+    @property
+    def rewrites_humans(self) -> bool:
+        """Whether it is an attack that leaves the machine texts alone, and so has no TPR."""
+        return bool(self.about.get("rewrites_humans"))
 
     @property
     def control(self) -> bool:

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from statistics import median
 from typing import Any
 
 import pyarrow as pa
+lazy from rapidfuzz.distance import Levenshtein
 
 from ..data.dataset import Dataset, Row, per_dataset
 from ..data.twins import match
@@ -51,6 +53,8 @@ class Trial:
     rewrites: Sequence[Rewrite]
     quality: Sequence[Quality]
     attacked: Sequence[str]
+    # If the attack rewrote human texts: the rewrite of each text apart, and its quality.
+    of_apart: Sequence[tuple[Rewrite, Quality]] = ()
 
     @classmethod
     def of(
@@ -77,6 +81,38 @@ class Trial:
         rewrites, quality = [judged[at][0] for at in rows], [judged[at][1] for at in rows]
         return cls(*names, source, whole, shown, rewrites, quality, [*texts.values()])
 
+    @classmethod
+    def of_humans(
+        cls,
+        names: tuple[str, str, str],
+        source: Dataset,
+        judged: Mapping[int, tuple[Rewrite, Quality]],
+    ) -> Trial:
+        """`judged` is by position among the human texts. Their rewrites are the texts apart.
+
+        The threshold is still the originals', and an invalid rewrite counts as its original.
+        """
+        apart, edited = [], []
+        for at, (rewrite, quality) in judged.items():
+            row = source.human[at]
+            text = row.text if quality.invalid else rewrite.text
+            apart.append(replace(row, id=f"{row.id}-{names[1]}", text=text, domain=names[1]))
+            if not quality.invalid:
+                edited.append(Levenshtein.normalized_distance(row.text, text))
+        note = f"{names[1]} validly rewrote {len(edited)} of {len(apart)} human texts"
+        note += f", at a median edit distance of {median(edited):.0%}." if edited else "."
+        shown = replace(source, apart=apart, notes=(*source.notes, note))
+        texts = [row.text for row in source.machine]
+        same = [*map(Rewrite, texts)], [Quality()] * len(texts), texts
+        return cls(*names, source, source, shown, *same, [*judged.values()])
+
+    def judged(self) -> tuple[Sequence[Row], Sequence[Rewrite], Sequence[Quality]]:
+        """The rows that the attack rewrote, with their rewrites and the quality of those."""
+        if self.of_apart:
+            rewrites, quality = zip(*self.of_apart, strict=True)
+            return self.shown.apart, rewrites, quality
+        return self.shown.machine, self.rewrites, self.quality
+
     def documents(self) -> Iterator[tuple[str, str]]:
         """`(document, text)` for the human texts, the originals, the rewrites and those apart."""
         yield from ((row.document, row.text) for row in (*self.shown.human, *self.shown.machine))
@@ -85,13 +121,16 @@ class Trial:
 
     @cached_property
     def columns(self) -> dict[str, Any]:
-        """What all of its cells' tables share. Only the machine rows have a quality."""
+        """What all of its cells' tables share. Only the rows that were rewritten have a quality."""
         human, machine, apart = self.shown.human, self.shown.machine, self.shown.apart
-        rows = *human, *machine, *apart
+        rows, (_, rewrites, quality) = (*human, *machine, *apart), self.judged()
+        before = len(human) + len(machine) * bool(self.of_apart)
 
         def column(items: Sequence[Any], name: str, kind: Any) -> Any:
             values = [getattr(item, name) for item in items]
-            return pa.array([None] * len(human) + values + [None] * len(apart), kind)
+            return pa.array(
+                [None] * before + values + [None] * (len(rows) - before - len(items)), kind
+            )
 
         measured = ("similarity", "length_ratio", "perplexity", "fluency", "consistency")
         labels = ["human"] * len(human) + ["machine"] * len(machine) + [APART] * len(apart)
@@ -101,11 +140,11 @@ class Trial:
                 for name in ("id", "document", "domain")
             },
             "label": pa.array(labels),
-            "invalid": column(self.quality, "invalid", pa.string()),
-            **{name: column(self.quality, name, pa.float64()) for name in measured},
-            "unchanged": column(self.quality, "unchanged", pa.bool_()),
-            "cut_off": column(self.rewrites, "cut_off", pa.bool_()),
-            **{name: column(self.rewrites, name, pa.int64()) for name in ("tries", "queries")},
+            "invalid": column(quality, "invalid", pa.string()),
+            **{name: column(quality, name, pa.float64()) for name in measured},
+            "unchanged": column(quality, "unchanged", pa.bool_()),
+            "cut_off": column(rewrites, "cut_off", pa.bool_()),
+            **{name: column(rewrites, name, pa.int64()) for name in ("tries", "queries")},
             **{
                 tag: pa.array([row.tags.get(tag) for row in rows], pa.string())
                 for tag in tag_names(self.whole)

@@ -131,6 +131,7 @@ class Runtime:
     def release(self, keep: Iterable[str] = ()) -> None:
         """Free every model but those in `keep`, what was kept for plugins, and failed requests."""
         self.begin_chunk()
+        self.meter.per_token = False
         self.scratch.clear()
         self.failed_requests.clear()
         self.models.release(keep)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeAliasType, get_args, get_type_hints
 
 from ..storage.hashes import digest
-from ..storage.keys import BASES, INPUTS, SOURCE, VERSIONS, VOLATILE
+from ..storage.keys import BASES, INPUTS, SOURCE, VERSIONS, VOLATILE, added
 from . import source
 from .models.names import ModelRef, Role
 from .models.pool import ModelPool
@@ -36,7 +36,10 @@ def remember_file(plugin: object, code: str) -> None:
 
 def settings(plugin: object) -> dict[str, Any]:
     if dataclasses.is_dataclass(plugin):
-        return {f.name: getattr(plugin, f.name) for f in dataclasses.fields(plugin) if f.init}
+        pairs = ((f, getattr(plugin, f.name)) for f in dataclasses.fields(plugin) if f.init)
+        return {
+            f.name: value for f, value in pairs if not (added in f.metadata and value == f.default)
+        }
     return dict(getattr(plugin, _SETTINGS, {}))
 
 

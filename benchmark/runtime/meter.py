@@ -11,7 +11,7 @@ from ..errors import UserError
 class Meter:
     def __init__(self) -> None:
         self.most_requests = 0  # In one call of a generator, since this was last set to 0.
-        self.per_token = False  # Whether token statistics have been asked for.
+        self.per_token = False  # Whether token statistics have been asked for since a release.
         self._charged = 0.0
         self._calls: list[set[str]] = []  # The truncated texts of each call under way.
 

@@ -6,7 +6,7 @@ belongs to cache keys alone, and no result holds it.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, dataclass_transform
 
 from .hashes import digest
@@ -34,6 +34,13 @@ def versioned[T](id: str, version: int) -> Callable[[type[T]], type[T]]:
         return dataclass(frozen=True)(cls)
 
     return declare
+
+
+def added[T](default: T) -> T:
+    """A field that a released class has gained. At the value that does what the class did before,
+    it is left out of descriptions, so users' cached work and cells are still found.
+    """
+    return field(default=default, metadata={added: True})
 
 
 def flat(described: Any, prefix: str = "") -> dict[str, Any]:

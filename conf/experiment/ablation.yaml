@@ -6,6 +6,8 @@ defaults:
 experiment:
   name: ablation
   title: "Which part of CoPA does the work"
+  defaults:
+    attack.copa.retry: similarity # The authors' rule.
   rows: {run: Tries, setting: Contrast}
   views: [tpr, lines]
   runs:

@@ -6,6 +6,8 @@ defaults:
 experiment:
   name: figure_10
   title: "Figure 10: the human prompt alone"
+  defaults:
+    attack.copa.retry: similarity # The authors' rule.
   rows: {run: Attack}
   views: [tpr, scores, examples]
   runs:

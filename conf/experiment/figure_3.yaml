@@ -6,6 +6,8 @@ defaults:
 experiment:
   name: figure_3
   title: "Figure 3: machine prompts"
+  defaults:
+    attack.copa.retry: similarity # The authors' rule.
   rows: {run: Sampled from, setting: Machine prompt}
   views: [tpr, lines, scores]
   runs:

@@ -7,6 +7,8 @@ limit: 20
 experiment:
   name: figure_5
   title: "Figure 5: examples of rewrites"
+  defaults:
+    attack.copa.retry: similarity # The authors' rule.
   rows: {attack: Attack}
   views: [scores, examples]
   paper:

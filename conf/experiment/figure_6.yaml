@@ -7,6 +7,8 @@ limit: 50
 experiment:
   name: figure_6
   title: "Figure 6: the strength of the contrast"
+  defaults:
+    attack.copa.retry: similarity # The authors' rule.
   rows: {attack: Attack, setting: λ}
   views: [tpr, lines]
   runs:

@@ -6,6 +6,8 @@ defaults:
 experiment:
   name: figure_7
   title: "Figure 7: the number of rewrites"
+  defaults:
+    attack.copa.retry: similarity # The authors' rule.
   rows: {run: Attack, setting: Rewrites}
   views: [tpr, lines]
   runs:

@@ -6,6 +6,8 @@ defaults:
 experiment:
   name: figure_8
   title: "Figure 8: ROC curves from 0 to 5% FPR"
+  defaults:
+    attack.copa.retry: similarity # The authors' rule.
   rows: {dataset: Dataset, attack: Attack}
   views: [tpr, roc]
   note: >-

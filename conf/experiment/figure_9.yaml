@@ -6,6 +6,8 @@ defaults:
 experiment:
   name: figure_9
   title: "Figure 9: sampling parameters"
+  defaults:
+    attack.copa.retry: similarity # The authors' rule.
   rows: {run: Parameter, setting: Value}
   views: [tpr, lines]
   runs:

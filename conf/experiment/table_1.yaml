@@ -1,17 +1,25 @@
 # @package _global_
 defaults:
   - override /dataset: [xsum, squad, longqa]
-  - override /attack: [none, dipper, raidar_a, copa, copa_published]
+  - override /attack: [none, dipper, raidar_a, copa, copa_published, dipper_published]
   - override /detector: [logrank, detectgpt, dna_gpt, fast_detectgpt, raidar, tocsin, roberta, r_detect]
 experiment:
   name: table_1
   title: "Table 1: attacks on three datasets"
   defaults:
+    attack.copa.retry: similarity # The authors' rule.
     detector.roberta.double_special_tokens: true # The paper's tokenisation.
   rows: {dataset: Dataset, attack: Attack}
   fpr: 0.05
+  runs:
+    paper: {without: {attack: [dipper_published]}}
+    public:
+      select: {attack: [dipper_published]}
+      set: {dataset: standard_small}
+      texts: not the paper's texts
   note: >-
-    copa_published replays the rewrites of the paper's copa rows. Under models=paper,
+    copa_published replays the rewrites of the paper's copa rows. dipper_published replays Dipper's
+    real rewrites of other texts, so compare it only with their TPR before the attack. Under models=paper,
     gpt-6-luna stands in for the retired gpt-3.5-turbo in DNA-GPT and Raidar.
   paper:
     models: >-

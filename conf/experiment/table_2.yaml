@@ -7,6 +7,7 @@ experiment:
   name: table_2
   title: "Table 2: XSum by GPT-4 and Claude 3.5"
   defaults:
+    attack.copa.retry: similarity # The authors' rule.
     detector.roberta.double_special_tokens: true # The paper's tokenisation.
     dataset.twins.cut: words
   rows: {dataset: Source, attack: Attack}

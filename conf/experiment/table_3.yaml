@@ -7,6 +7,7 @@ experiment:
   name: table_3
   title: "Table 3: XSum by GPT-4o and Gemini 1.5 Pro"
   defaults:
+    attack.copa.retry: similarity # The authors' rule.
     detector.roberta.double_special_tokens: true # The paper's tokenisation.
     dataset.twins.cut: words
   rows: {dataset: Source, attack: Attack}

@@ -7,6 +7,7 @@ experiment:
   name: table_4
   title: "Table 4: attacks on three datasets, at 1% FPR"
   defaults:
+    attack.copa.retry: similarity # The authors' rule.
     detector.roberta.double_special_tokens: true # The paper's tokenisation.
   rows: {dataset: Dataset, attack: Attack}
   fpr: 0.01

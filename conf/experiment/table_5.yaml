@@ -6,6 +6,8 @@ defaults:
 experiment:
   name: table_5
   title: "Table 5: other paraphrasers"
+  defaults:
+    attack.copa.retry: similarity # The authors' rule.
   rows: {dataset: Dataset, attack: Attack, setting: Paraphraser}
   runs:
     none: {select: {attack: [none]}}

@@ -6,6 +6,8 @@ defaults:
 experiment:
   name: table_6
   title: "Table 6: CoPA against RedTeaming"
+  defaults:
+    attack.copa.retry: similarity # The authors' rule.
   rows: {attack: Attack}
   note: >-
     The paper does not say which of RedTeaming's attacks it ran, or against which surrogate.

@@ -8,6 +8,7 @@ experiment:
   name: table_8
   title: "Table 8: text quality"
   defaults:
+    attack.copa.retry: similarity # The authors' rule.
     detector.likelihood.model: ${models.ranker}
   rows: {dataset: Dataset, attack: Text}
   views: [quality]

@@ -6,6 +6,7 @@ base: Qwen/Qwen2.5-3B@3aab1f1954e9cc14eb9509a215f9e5ca08227a9b
 instruct: Qwen/Qwen2.5-3B-Instruct@aa8e72537993ba99e69dfaafa59ed015b17504d1
 mask_filler: google-t5/t5-large@150ebc2c4b72291e770f58e6057481c8d2ed331a
 paraphraser: Qwen/Qwen2.5-7B-Instruct@a09a35458c702b33eeacc393d103063234e8bc28
+surrogate: ${.base}
 continuer: ${.base}
 rewriter: ${.instruct}
 classifier: openai-community/roberta-large-openai-detector@38f3e0ccf205e9c4e0b38ae9d75ec948141bf832

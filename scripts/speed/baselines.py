@@ -33,7 +33,8 @@ class OneAtATime:
         found = dict(self.stream(model, requests, sampling, **options))
         return [found[position][-1] for position in range(len(requests))]
 
-    def stream(self, _, requests, sampling, steer=None, retry=None, keep_special=False):
+    def stream(self, _, requests, sampling, steer=None, retry=None, until=None, keep_special=False):
+        assert until is None, "a baseline writes each reply to its end"
         tries, todo = [[] for _ in requests], list(range(len(requests)))
         limits = [min(r.max_new_tokens or 1 << 30, sampling.max_new_tokens) for r in requests]
         while todo:

@@ -63,6 +63,18 @@ def statistics(lm, texts, formulas, observer=None):
     return _in_batches(lm, texts, work)
 
 
+def dna_gpt_white_box(lm, prefix, remainder, continuations):
+    def work(inputs):
+        ends = inputs.pop("offset_mapping")[:, 1:, 1]  # Those of padding are 0.
+        logits = lm.model(**inputs, use_cache=False).logits[:, :-1]
+        rows = zip(logits, inputs.input_ids[:, 1:], ends > len(prefix), strict=True)
+        return [-cross_entropy(z[own].float(), ids[own]).item() for z, ids, own in rows]
+
+    wholes = [prefix + ending for ending in (remainder, *continuations)]
+    own, *others = _in_batches(lm, wholes, work, return_offsets_mapping=True)
+    return own - sum(others) / len(others)
+
+
 def classifier(lm, texts):
     def work(inputs):
         logits = lm.model(**inputs).logits.float()

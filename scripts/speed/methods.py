@@ -22,16 +22,20 @@ import tiny
 from speed.setups import CONF, conf
 
 _GROUPS = {Detector: "detector", Attack: "attack"}
+CHANGES = {"copa": ["retry=similarity"]}  # The gate needs Python 3.15.
 
 
 def names(group):
-    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+    """Without the aliases."""
+    every = sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+    return [name for name in every if "_target_" in conf(group, name)[name]]
 
 
 def build(paths, group, name):
     config = {"models": conf("models", "small"), "quality": conf("quality", "embedding")}
     config[group] = conf(group, name)
-    for word in tiny.overrides(paths, **{f"{group}s": [name]}):
+    own = (f"{group}.{name}.{change}" for change in CHANGES.get(name, ()))
+    for word in *tiny.overrides(paths, **{f"{group}s": [name]}), *own:
         key, _, value = word.partition("=")
         *parents, last = key.split(".")
         if parents:

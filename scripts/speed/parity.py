@@ -10,7 +10,7 @@ import torch
 from packaging.version import Version
 
 from detectbench.attacks.copa import contrast
-from detectbench.benchmark.plugins import Replays, calls, fit, learns, provides
+from detectbench.benchmark.plugins import Mixes, Replays, calls, fit, learns, provides
 from detectbench.benchmark.runtime import Pass, Request, Runtime, Sampling, Training
 
 from speed import methods
@@ -99,6 +99,10 @@ def verbs(paths):
         "stream, steer": lambda rt: _stream(
             rt, base, contrasted, steer=lambda a, b, _: contrast(a, b, 0.5, 1e-5)
         ),
+        "stream, contrast_model": lambda rt: _stream(
+            rt, base, contrasted, steer=lambda a, b, _: a - b / 2, contrast_model=paths["qwen"]
+        ),
+        "stream, until": lambda rt: _stream(rt, base, until=lambda i, text: len(text) > 9 * i),
         "stream, retry": lambda rt: _stream(
             rt, base, retry=lambda done: [len(tries) <= i % 3 for i, tries in done]
         ),
@@ -116,8 +120,8 @@ def _score(detector, rt):
 
 
 def _rewrite(attack, rt):
-    if provides(attack, Replays):
-        raise SkipTest("it replays stored rewrites")
+    if provides(attack, Replays) or provides(attack, Mixes):
+        raise SkipTest("it takes its text from the dataset")
     return [*map(astuple, calls.rewrite(attack, _SOME[:2], rt))]
 
 

@@ -127,6 +127,7 @@ def main(*overrides):
     with tempfile.TemporaryDirectory() as folder:
         words = [
             "dtype=float32",
+            "attack.copa.retry=similarity",  # The baselines have no gate.
             *overrides,
             *(f"{k}_dir={folder}/{k}" for k in ("cache", "results")),
         ]

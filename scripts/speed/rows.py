@@ -17,7 +17,7 @@ from detectbench.detectors.binoculars import Binoculars
 from detectbench.detectors.classifier import Classifier
 from detectbench.detectors.detectgpt import DetectGPT
 from detectbench.detectors.dna_detectllm import DNADetectLLM
-from detectbench.detectors.dna_gpt import Continuations
+from detectbench.detectors.dna_gpt import Continuations, WhiteBox, split
 from detectbench.detectors.entropy import Entropy
 from detectbench.detectors.fast_detectgpt import FastDetectGPT
 from detectbench.detectors.gltr import GLTR
@@ -152,6 +152,8 @@ class Bench:
         compare("LogRank", [LogRank])
         seconds = compare("Fast-DetectGPT", [FastDetectGPT])
         compare("Likelihood, entropy, LogRank and Fast-DetectGPT", FOUR)
+        if s.rt.device == "cpu":  # Its rate varies, so limits.py measures it between the turns.
+            return
         config, tokens = lm.model.config, s.rt.count_tokens(s.names["scorer"], texts)
         weights = config.n_embd * (12 * config.n_embd * config.n_layer + config.vocab_size)
         rate = matmul_rate(s.matrix, lm.model.device, lm.model.dtype)
@@ -273,6 +275,20 @@ class Bench:
         write = Continuations(s.names["writer"], fixed(s.new_tokens, 0.7), 10)
         texts = s.texts[: max(2, s.written // 8)]
         self._generating("DNA-GPT's continuations", write, "writer", texts)
+        detector, lm = WhiteBox(s.names["writer"], write.sampling), s.plain("writer")
+        others = [split(text)[1] for text in s.texts[-10:]]
+
+        def fast(text):
+            own, *rest = detector.likelihoods(split(text)[0], [split(text)[1], *others], s.rt)
+            return [own - fmean(rest)]
+
+        sides = (
+            each(fast),
+            each(lambda text: [scoring.dna_gpt_white_box(lm, *split(text), others)]),
+            each(lambda text: [batched.dna_gpt_white_box(lm, *split(text), others)]),
+        )
+        name = "DNA-GPT's white-box scoring of them"
+        self.compare(name, *((side, texts[:2]) for side in sides), role="writer")
 
     def raidar(self):
         """Its rewrites. The features that it takes from them need no model."""

@@ -48,9 +48,14 @@ def race(weights, noise):
     return line * side + np.argmax(square[line] / clocks[side:])
 
 
-def generate(lm, prompt, sampling, seed, contrast=None, steer=None, choose=None, stop=()):
-    """The new tokens. `steer(logits, contrast's logits, step)` and `choose` are optional."""
-    branches = [Branch(lm, ids) for ids in (prompt, contrast) if ids]
+def generate(
+    lm, prompt, sampling, seed, contrast=None, steer=None, choose=None, stop=(), other=None
+):
+    """The new tokens. `steer(logits, contrast's logits, step)` and `choose` are optional.
+
+    `other` is the model that reads the contrast prompt, if it is not `lm`.
+    """
+    branches = [Branch(m, ids) for m, ids in ((lm, prompt), (other or lm, contrast)) if ids]
     noise, tokens, stop = np.random.default_rng(seed), [], [lm.tokenizer.eos_token_id, *stop]
     while len(tokens) < sampling.max_new_tokens:
         both = [branch.logits() for branch in branches]

@@ -6,6 +6,7 @@ import ctypes
 import re
 import runpy
 import sys
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,6 +24,7 @@ def cpu_has_bfloat16() -> bool:
     return bool(import_module("numpy._core._multiarray_umath").__cpu_features__.get("AVX512BF16"))
 
 
+@cache
 def may_have_gpu() -> bool:
     """Whether torch was built for a GPU whose driver may be here. Importing it takes seconds."""
     spec = find_spec("torch")
