@@ -67,7 +67,7 @@ class Surprisal:
             for at, (text, old, new) in enumerate(tries)
             if new and len(new) >= self.min_length_ratio * len(old) and not invents(new, text)
         }
-        answers = rt.classify_pairs(self.entailment, [*asked.values()]) if asked else []
+        answers = rt.classify_pairs(self.entailment, [*asked.values()], needs=["entailment"])
         entailed = {at: labels["entailment"] for at, labels in zip(asked, answers, strict=True)}
         return [at in asked and entailed[at] >= self.min_entailed for at in range(len(tries))]
 

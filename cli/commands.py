@@ -51,10 +51,8 @@ def _finish(results: Results) -> int:
             curves = f"and this run's ROC curves in {folder / 'roc.png'}"
         except UserError as error:
             curves = f"without ROC curves: {error}"
-        print(f"Results are in {folder}, {curves}", file=sys.stderr)
-        print(
-            f"For every table, run: detectbench report {shlex.quote(str(folder))}", file=sys.stderr
-        )
+        rest = f"`detectbench report {shlex.quote(str(folder))}` prints every table"
+        print(f"Results are in {folder}, {curves}; {rest}", file=sys.stderr)
     for skip in results.skipped:
         print(f"skipped {skip.what}: {skip.reason}", file=sys.stderr)
     for failure in results.failures:

@@ -34,7 +34,7 @@ def size(texts):
     [
         ("attack=coap", "no attack named coap; did you mean copa?"),
         ("detector=[logrank,robrta]", "did you mean roberta?"),
-        ("models=huge", "choose from gpu, paper, small"),
+        ("models=huge", "choose from gpu, medium, paper, small"),
         ("limt=3", "no setting named limt; did you mean limit?"),
         ("attack.copa.lambda=1", "did you mean attack.copa.lam?"),
         ("attack=none attack.copa.lam=1", "add attack=copa"),
@@ -94,7 +94,8 @@ def test_the_main_job_prints_its_table_and_draws_its_curves(cli, paths, data_fil
     done = cli("run", "--data", data_file, *words)
     assert done.status == 0
     title, header, _, *rows = done.out.splitlines()[:6]
-    assert title.startswith("TPR at 5% FPR")
+    assert "TPR (an invalid rewrite earns nothing) at 5% FPR" in title
+    assert (done.out.count("intervals"), done.out.count("By paired tests")) == (1, 1)
     assert header.startswith("Dataset  Attack")
     assert [word for word in header.split() if word in grid[1]] == grid[1]
     assert [row.split()[1] for row in rows] == grid[0]
@@ -126,7 +127,7 @@ def test_all_runs_every_pair_and_lists_what_it_cannot(cli, paths, folder, monkey
         for group in ("attack", "detector")
     }
     names["detector"].remove("classifier")
-    names["attack"].remove("stored")
+    names["attack"] = [name for name in names["attack"] if name not in ("stored", "best")]
     words = tiny.overrides(paths, names["attack"], names["detector"])
     words = [w for w in words if not w.startswith(("attack=", "detector=", "attack.dipper"))]
     for chosen, count in [

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from functools import partial
 
 import pytest
 from test_served import server  # noqa: F401
@@ -43,8 +44,38 @@ def test_it_composes_under_each_preset(name, preset):
     assert len({run["run_name"] for run in runs}) == len(runs)
     for run in runs:
         Settings.of(run)
+        assert "copa" not in run["attack"] or run["attack"]["copa"]["retry"] == "similarity"
         for group in compose.GROUPS:
             assert [methods.build(run, group, n).name for n in compose.selected(run, group)]
+
+
+def test_table_1_has_dippers_rewrites_of_other_texts_unless_the_user_chose_the_texts():
+    def runs(*words):
+        return experiment.runs(compose.jobs(["experiment=table_1", *words])[0])
+
+    papers, public = runs()
+    assert "dipper_published" not in compose.selected(papers, "attack")
+    assert [*map(partial(compose.selected, public), ("dataset", "attack"))] == [
+        ["standard_small"],
+        ["dipper_published"],
+    ]
+    assert public["labels"]["texts"] == "not the paper's texts"
+    assert len(runs("dataset=sotu")) == len(runs("attack=none")) == 1
+
+
+def test_the_temperature_reaches_the_generator(paths):
+    words = (
+        *tiny.overrides(paths, [], ["logrank"]),
+        f"dataset.twins.writer.tokenizer={paths['gpt2']}",
+    )
+    words += (
+        "experiment.runs.twins.values=[0.1,2]",
+        "dataset.twins.writer.sampling.max_new_tokens=9",
+    )
+    results = detectbench.run("experiment=temperature", "limit=24", *words, progress=False)
+    cold, hot = (set(cell.texts("original")) for cell in results.cells)
+    assert cold.isdisjoint(hot)
+    assert re.search(r"\n0.1 +2\d .*\n2 +2\d ", results.experiments[0].text)
 
 
 def test_a_default_gives_way_to_the_user_and_goes_with_its_method():

@@ -48,6 +48,10 @@ def test_a_run_mixes_each_text_with_its_own_twin_and_judges_no_meaning(bench):
     assert "the gate does not judge its meaning" in results.summary()
 
 
+def test_mixing_passes_the_check_that_plugins_get():
+    assert detectbench.check("mixing", attack=True).passed
+
+
 def test_mixing_needs_twins(bench):
     data = {"text": tiny.TEXTS[:4], "label": ["human", "machine"] * 2}
     with pytest.raises(UserError, match="no machine text of data has a human twin"):
@@ -80,6 +84,17 @@ def test_polishing_gives_the_share_flagged_at_the_unpolished_threshold(bench):
     assert "Pads validly rewrote 32 of 40 human texts, at a median edit distance" in results.table()
     assert [standing.worst_attack for standing in results.ranking()] == ["none"]
     assert detectbench.load("results").table() == results.table()
+
+
+@pytest.mark.parametrize("attacks", [[Pads], ["whitespace", Pads]])
+def test_every_report_takes_polished_texts(bench, cli, attacks):
+    bench(*LENIENT, attacks=attacks, detectors=[lengths, "shortcut"], data=pairs(20))
+    for words in "--details", "--scores", "--texts", "--plot a.png", "--held-out 0.5":
+        assert cli("report", "results", *words.split()).status == 0
+    others = "report results --examples a.html", "leaderboard results --out site"
+    for words in *others, "ratings results --out a.csv", "compare results detector":
+        done = cli(*words.split())
+        assert done.status == 0 or (len(attacks) == 1 and done.refusal()), done.err
 
 
 def test_attack_limit_samples_the_human_texts_of_unpaired_data_too(bench):

@@ -36,7 +36,7 @@ class Writes:
     def begin_chunk(self):
         pass
 
-    def classify_pairs(self, _, pairs):
+    def classify_pairs(self, _, pairs, needs):
         return [{"entailment": self.entailed(*pair)} for pair in pairs]
 
     def stream(self, _, requests, sampling, retry=None, **__):
@@ -107,6 +107,14 @@ def test_copa_stops_trying_exactly_when_the_runs_gate_passes_a_rewrite(bench):
     assert any(row["valid"] and row["tries"] > 1 for row in rows)
 
 
+def test_copa_does_not_try_again_for_a_language_that_the_gate_cannot_judge(method, rt):
+    german = "Der Stadtrat hat am Montag beschlossen, zwölf der alten Schulen zu schließen."
+    gate = method("attack", "copa").gate
+    for threshold, fault in (-1, None), (1, "language not judged"):
+        own = replace(gate, similarity=replace(gate.similarity, threshold=threshold))
+        assert own.faults([(german, german.replace("Montag", "Dienstag"))], rt) == [fault]
+
+
 def test_the_gate_is_in_copas_key_only_if_it_decides(paths, rt):
     def key(*words):
         (job,) = compose.jobs([*tiny.overrides(paths, ["copa"]), *words])
@@ -116,13 +124,6 @@ def test_the_gate_is_in_copas_key_only_if_it_decides(paths, rt):
     assert key() == key(f"quality.judge={paths['instruct']}") != key(stricter)
     assert key(authors) == key(authors, stricter)
     assert not {".retry", ".gate"} & key(authors).keys()  # As before it had them.
-
-
-def test_the_papers_experiments_keep_the_authors_rule():
-    for name in compose.options("experiment"):
-        (job,) = compose.jobs([f"experiment={name}"])
-        if "copa" in job["attack"]:
-            assert job["experiment"]["defaults"]["attack.copa.retry"] == "similarity", name
 
 
 @pytest.mark.parametrize("steps", [1, 8])

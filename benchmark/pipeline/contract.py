@@ -13,7 +13,7 @@ from .. import crashes
 from ..data.dataset import Dataset
 from ..errors import UserError
 from ..metrics.rates import Floats, Sample, auroc
-from ..plugins import calls, fit, learns
+from ..plugins import Mixes, calls, fit, learns, provides
 from ..runtime import Runtime
 from ..storage.cache import Cache, CacheTable
 from ..storage.keys import VERSIONS
@@ -185,6 +185,8 @@ def _detector(detector: Any, dataset: Dataset, rt: Runtime) -> Iterator[Finding]
 def _attack(attack: Any, dataset: Dataset, rt: Runtime) -> Iterator[Finding]:
     def call(texts: Sequence[str]) -> list[str]:
         rt.cache.forget()
+        if provides(attack, Mixes):
+            return [calls.mix(attack, text, dataset.human[0].text, rt).text for text in texts]
         return [rewrite.text for rewrite in calls.rewrite(attack, texts, rt)]
 
     texts = [row.text for row in dataset.machine]

@@ -154,7 +154,7 @@ def checked(job: Job) -> Job:
             if not work.rows:
                 skip("attack", work.attack.name, work.lack, f" on {name}")
             elif work.on_humans and "as_is" not in job.settings.protocol:
-                raise UserError(f"{work.attack.name} rewrites human texts; use protocol=as_is")
+                skip("attack", work.attack.name, "it rewrites human texts; use protocol=as_is")
     for name, dataset in (job.train_datasets or job.datasets).items():
         for work in (Rewriting(attack, name, dataset) for attack in job.train_attacks):
             if work.on_humans:

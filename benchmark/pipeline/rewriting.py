@@ -76,7 +76,8 @@ class Rewriting:
     def rewrites(self, rt: Runtime, progress: calls.Progress = calls.silent) -> list[Rewrite]:
         attack, rows = self.attack, self.rows.values()
         if (twins := self.twins) is not None:
-            return [Rewrite(attack.plugin.mix(r.text, twins[r.document], rt)) for r in rows]
+            with working_on(attack, rt):
+                return [calls.mix(attack.plugin, r.text, twins[r.document], rt) for r in rows]
         if not self.table(rt):
             return [Rewrite(r.rewrites[self.replays] if self.replays else r.text) for r in rows]
         with working_on(attack, rt):
@@ -124,4 +125,5 @@ def rewritings(job: Job, training: bool = False) -> list[Rewriting]:
     datasets = (job.train_datasets if training else None) or job.datasets
     limited = {} if training else job.attacked
     every = (Rewriting(a, n, d, limited.get(n)) for n, d in datasets.items() for a in attacks)
-    return [each for each in every if each.rows]
+    as_is = "as_is" in job.settings.protocol
+    return [each for each in every if each.rows and (as_is or not each.on_humans)]

@@ -23,6 +23,7 @@ from . import (
     Attack,
     Detector,
     Failed,
+    Mixes,
     NoReplyError,
     Rewrite,
     StartsLarge,
@@ -120,7 +121,7 @@ def rewrite(
         if isinstance(result, NoReplyError | Failed):
             failed[text] = NoReplyError(result.reason) if isinstance(result, Failed) else result
             return {}
-        return {text: _rewrite_row(text, result, seconds)}
+        return {text: [asdict(_as_rewrite(text, result)), seconds]}
 
     def streamed(attack: Streams, chunk: list[str]) -> Iterator[dict[str, Row]]:
         left = dict(enumerate(chunk))
@@ -169,11 +170,15 @@ def rewrite(
     return [result(text, row) for text, row in zip(texts, rows, strict=True)]
 
 
-def _rewrite_row(text: str, result: Any, seconds: float) -> Row:
+def mix(attack: Mixes, machine: str, human: str, rt: Runtime) -> Rewrite:
+    return _as_rewrite(machine, attack.mix(machine, human, rt))
+
+
+def _as_rewrite(text: str, result: Any) -> Rewrite:
     rewrite = Rewrite(result) if isinstance(result, str) else result
     if not isinstance(rewrite, Rewrite) or not isinstance(rewrite.text, str):
         raise UserError(f"it returned {result!r} for {excerpt(text)}; return a string")
-    return [asdict(rewrite), seconds]
+    return rewrite
 
 
 def score(detector: Detector, table: CacheTable, texts: Sequence[str], rt: Runtime) -> list[Row]:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 lazy from rapidfuzz.distance import OSA
 lazy from scipy.sparse import csr_array, hstack
 
-from ..errors import UserError
 from ..plugins import Model, versioned
 from ..runtime import Runtime
 from ..text import pieces, sentences
@@ -151,11 +150,6 @@ class Reader:
     def _answers(
         self, asked: Sequence[tuple[str, str]], rt: Runtime
     ) -> dict[tuple[str, str], tuple[float, float]]:
-        answers = rt.classify_pairs(self.entailment, asked) if asked else []
-        if answers and not answers[0].keys() >= {"entailment", "contradiction"}:
-            raise UserError(
-                f"{self.entailment} has the labels {', '.join(answers[0])}; name a model that has "
-                "entailment and contradiction"
-            )
+        answers = rt.classify_pairs(self.entailment, asked, needs=("entailment", "contradiction"))
         both = ((labels["entailment"], labels["contradiction"]) for labels in answers)
         return dict(zip(asked, both, strict=True))

@@ -112,8 +112,9 @@ class Gate:
         )
 
     def faults(self, pairs: Sequence[Pair], rt: Runtime) -> list[str | None]:
-        """Why each of a few pairs is invalid, if it is."""
-        return [quality.invalid for quality in self.measure(pairs, rt)]
+        """Why each of a few pairs is worth another try. None would mend an unknown language."""
+        verdicts = self.measure(pairs, rt)
+        return [None if q.invalid == NOT_JUDGED and q.similar else q.invalid for q in verdicts]
 
     def measure(
         self,

@@ -14,7 +14,7 @@ from ..metrics.measures import percent
 from ..metrics.rates import threshold
 from ..results.cell import Cell
 from ..text import look_alikes
-from .labels import Labelled, label
+from .labels import Labelled, label, on_machine_texts
 
 Piece = tuple[str, str]  # (same, changed or hidden, text)
 
@@ -71,7 +71,7 @@ def examples_page(
     cells: Sequence[Cell], fpr: float, ids: Sequence[str] = (), count: int = 5
 ) -> str:
     groups: dict[tuple[str, str], list[Labelled]] = {}
-    for item in label(cells):
+    for item in label(on_machine_texts(cells)):
         if item.cell.summary.quality.unchanged < 1:
             groups.setdefault((item.dataset, item.attack), []).append(item)
     each = ((*key, _examples(items, ids, count, fpr)) for key, items in groups.items())

@@ -175,9 +175,9 @@ def brief_notes(cells: Sequence[Cell]) -> list[str]:
     for name in dict.fromkeys(summary.suite.name for summary in attacked if summary.suite):
         lines.append(f"No attack ran: the rewrites are replayed from the suite {name}.")
     users: dict[str, dict[str, None]] = {}
-    for method in (cell.method(group) for group in ("attack", "detector") for cell in cells):
-        # An attack's first model writes, and its others only help.
-        for model in [*method.models][: 1 if method in (s.attack for s in attacked) else None]:
-            users.setdefault(model.rstrip("/").rpartition("/")[2], {})[method.name] = None
+    for group, most in ("attack", 1), ("detector", None):  # An attack's further models only help.
+        for method in (cell.method(group) for cell in cells):
+            for model in [*method.models][:most]:
+                users.setdefault(model.rstrip("/").rpartition("/")[2], {})[method.name] = None
     named = "; ".join(f"{model} ({', '.join(names)})" for model, names in users.items())
     return [*lines, *[f"Models: {named}."] * bool(users)]

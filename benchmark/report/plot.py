@@ -16,7 +16,7 @@ from ..metrics.rates import roc
 from ..results.cell import Cell
 from ..storage.files import write_atomic
 from ..storage.hashes import digest
-from .labels import Labelled, label
+from .labels import Labelled, label, on_machine_texts
 from .rows import fprs
 
 _COLUMNS = 4
@@ -40,7 +40,7 @@ def plot_roc(cells: Sequence[Cell], path: Path) -> None:
     """A PNG file that already shows these curves is left as it is."""
     if path.suffix not in (".png", ".svg", ".pdf"):
         raise UserError(f"a plot is saved as .png, .svg or .pdf, not {path.name}")
-    stamp = _stamp(items := label(cells))
+    stamp = _stamp(items := label(on_machine_texts(cells) or cells))
     with suppress(OSError):
         if stamp.encode() in path.read_bytes():
             return

@@ -14,7 +14,7 @@ from ..errors import UserError, first_line
 from ..results.cell import Cell
 from ..storage.files import write_atomic
 from ..storage.hashes import digest, text_key
-from .labels import label
+from .labels import label, on_machine_texts
 from .render import Table, write_csv
 
 SCALES = {
@@ -43,6 +43,7 @@ def source(cell: Cell) -> str:
 
 def _trials(cells: Sequence[Cell]) -> list[Cell]:
     """One cell for each set of rewrites."""
+    cells = on_machine_texts(cells)
     keys = ((source(c), c.name("attack"), digest(c.summary.attack.settings)) for c in cells[::-1])
     return list(dict(zip(keys, cells[::-1], strict=True)).values())[::-1]
 

@@ -254,7 +254,7 @@ def _long(title: str, header: list[str], rows: list[list[str]], notes: Sequence[
 def detail_table(cells: Sequence[Cell], fpr: float) -> Table:
     """A row per cell, which suits many detectors, with the achieved FPR and the time per text."""
     at, rows = f"at_{percent(fpr)}", []
-    for item in label(cells):
+    for item in label(on_machine_texts(cells)):
         metrics, summary = item.cell.metrics, item.cell.summary
         if f"tpr_{at}" in metrics:
             rates = ["".join(_metric(metrics, f"{name}_{at}")) for name in ("tpr", "tpr_gated")]

@@ -25,6 +25,7 @@ experiment:
       vary: attack.copa.model
       values: ["${models.instruct}", "${models.paraphraser}"]
       presets:
+        medium: [HuggingFaceTB/SmolLM2-360M-Instruct, "${models.paraphraser}"]
         paper: [Qwen/Qwen2.5-7B-Instruct, zai-org/glm-4-9b-chat-hf, "${models.paraphraser}"]
   note: >-
     The paper's R-Detect figures for no attack and for Qwen2.5-72B are those of its Table 4, at 1%

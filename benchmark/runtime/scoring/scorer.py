@@ -45,17 +45,31 @@ class Scorer:
         return self._batched(rows, lambda batch: classify(loaded, batch))
 
     def classify_pairs(
-        self, model: str, pairs: Sequence[tuple[str, str]], max_tokens: int = 512
+        self,
+        model: str,
+        pairs: Sequence[tuple[str, str]],
+        max_tokens: int = 512,
+        needs: Sequence[str] = (),
     ) -> list[dict[str, float]]:
-        """The probability of each of a classifier's labels, in lower case, for each pair."""
+        """The probability of each of a classifier's labels, in lower case, for each pair.
+
+        A model that lacks one of the labels in `needs` is refused.
+        """
+        if not pairs:
+            return []
         loaded = self.pool.load(model, "classifier")
+        labels = [label.lower() for _, label in sorted(loaded.config.id2label.items())]
+        if not set(needs) <= set(labels):
+            raise UserError(
+                f"{model} has the labels {', '.join(labels)}; name a model that has "
+                + " and ".join(needs)
+            )
         distinct = list(dict.fromkeys(pairs))
         rows = self.pool.tokens(model).paired(distinct, min(max_tokens, loaded.context))
         logits = self.pool.batcher.run(
             [len(first) + len(second) for first, second in rows],
             lambda at: classify_pairs(loaded, [rows[i] for i in at]),
         )
-        labels = [label.lower() for _, label in sorted(loaded.config.id2label.items())]
         by_pair = dict(zip(distinct, logits, strict=True))
         return [dict(zip(labels, by_pair[p].softmax(0).tolist(), strict=True)) for p in pairs]
 
