@@ -102,9 +102,10 @@ class CoPA:
             passes = [value > self.similarity.threshold for value in kept]
             if self.gate:
                 passes = [fault is None for fault in self.gate.faults(pairs, rt)]
-            for (i, tries), pair, *merit in zip(finished, pairs, passes, kept, strict=True):
-                if i not in best or tuple(merit) > best[i][:2]:
-                    best[i] = merit[0], merit[1], pair[1], tries[-1].cut_off
+            merits = zip(passes, kept, strict=True)
+            for (i, tries), (_, text), merit in zip(finished, pairs, merits, strict=True):
+                if i not in best or merit > best[i][:2]:
+                    best[i] = *merit, text, tries[-1].cut_off
             return [not best[i][0] and len(tries) < self.max_tries for i, tries in finished]
 
         steer, until = self.steer if self.lam else None, starts_over if self.gate else None

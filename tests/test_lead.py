@@ -1,5 +1,6 @@
 """What a run ends with: one table, and a sentence that claims only what paired tests show."""
 
+import re
 import zlib
 
 import pytest
@@ -57,6 +58,16 @@ def test_chance_and_invalid_rewrites_show_nothing(bench):
     assert sentence(results) == "By paired tests, no attack is shown to lower a TPR."
 
 
+def test_an_empty_rewrite_is_reported_once(bench, caplog):
+    def loses_one(texts):
+        return [text * (text != DATA["sampled"][0]) for text in texts]
+
+    results = bench(*LENIENT, attacks=[loses_one], detectors=[knows], data=DATA)
+    assert "empty: 1" in results.summary()
+    assert "could not score" not in results.summary() + caplog.text
+    assert "could not score" in results.table()
+
+
 def test_too_few_texts_give_auroc_and_no_claim(bench):
     shown = bench(detectors=[noise, knows]).summary()
     assert shown.startswith("AUROC")
@@ -70,3 +81,10 @@ def test_a_name_stays_text(bench, style):
     object.__setattr__(results.cells[1].summary.detector, "name", "a<b>&")
     assert "a<b>& catches more" in results.summary()
     assert "a<b>&" not in results.summary(style)
+
+
+def test_the_demo_needs_no_download_and_says_that_it_replays(cli):
+    done = cli("run", "suite=demo", "detector=shortcut")
+    assert re.search(r"sotu +copa +90.00", done.out)
+    assert "No attack ran: the rewrites are replayed from the suite demo." in done.out
+    assert "SmolLM2-1.7B-Instruct (copa)" in done.out

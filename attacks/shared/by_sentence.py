@@ -20,7 +20,7 @@ def long_sentences(text: str) -> list[Span]:
 
 def replaced(text: str, new: Mapping[Span, str]) -> str:
     """The text with these spans replaced. What lies between them, such as line breaks, stays."""
-    parts, done = [], 0
+    parts, done = list[str](), 0
     for (start, end), sentence in sorted(new.items()):
         parts += text[done:start], sentence
         done = end

@@ -165,7 +165,7 @@ def option(config: Config, group: str, name: str) -> Config:
     if name in ALIASES and "_target_" not in node:
         if "about" not in node:
             raise UserError(f"{group}.{name} is set, but this run lacks it; add {group}={name}")
-        return _merged(unchanged(node["about"]["alias"]), node)
+        return dict(_merged(unchanged(node["about"]["alias"]), node))
     return node
 
 

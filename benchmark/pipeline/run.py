@@ -175,7 +175,8 @@ def _cell(
     settings = {"seed": job.rt.seed, "max_tokens": job.rt.max_tokens} | shared.run
     described = summaries.of_detector(job, detector)
     cell = Cell.of(trial, replace(shared, run=settings), described, scored, job.settings.fpr)
-    if failed := sum(cell.summary.unscorable.values()):
+    if cell.summary.has_unexplained_gaps:
+        failed = sum(cell.summary.unscorable.values())
         first = cell.table.filter(cell.table["reason"].is_valid()).slice(0, 1).to_pylist()[0]
         log.warning(
             "%s could not score %d of %d texts of %s under %s, such as %s text %s: %s",

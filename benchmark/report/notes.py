@@ -119,7 +119,7 @@ def _cell(item: Labelled) -> Iterator[str]:
             "judged and earn nothing in the gated TPR. quality=multilingual knows more languages."
         )
     if unscorable := summary.unscorable:
-        yield (
+        yield (str if summary.has_unexplained_gaps else Routine)(
             f"{where} could not score some texts: {_counts(unscorable)}. The machine ones count as "
             "missed, and the human ones are left out."
         )

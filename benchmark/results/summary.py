@@ -121,6 +121,11 @@ class Summary(TrialSummary):
     runnable: bool = True  # Whether a command can name its methods, which Python objects lack.
     overrides: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def has_unexplained_gaps(self) -> bool:
+        """Whether a text has no score, other than a rewrite that the gate has found empty."""
+        return sum(self.unscorable.values()) > self.quality.invalid.get("empty", 0)
+
     def __post_init__(self) -> None:
         if not self.id:
             named = [[p.name, p.settings] for p in (self.dataset, self.attack, self.detector)]
