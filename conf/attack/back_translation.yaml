@@ -13,4 +13,4 @@ back_translation:
       The preset's paraphraser translates greedily through French, where DetectRL has Google
       Translate and Chinese; back_translation_published replays those. The prompt is ours. A
       sentence of under five words stays, as does one whose translation is empty or never ends.
-    checked: Against a scripted translator.
+    checked: Against a scripted translator. The small preset's model is too weak to translate.
