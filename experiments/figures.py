@@ -48,20 +48,23 @@ def _places(settings: Sequence[Any]) -> tuple[dict[Any, float], float, bool]:
 
 def _series(axes: Any, x: Any, shown: Sequence[Point], metric: str, name: str, style: Any) -> None:
     y, low, high = np.array([point.rate(metric) for point in shown]).reshape(-1, 3).T
-    axes.errorbar(x, y, [y - low, high - y], label=f"{name}every rewrite", capsize=2, **style)
-    if metric == "tpr":
+    rewritten = any(point.percentage("valid") is not None for point in shown)
+    label = name + ("every rewrite" if rewritten else "no attack")
+    axes.errorbar(x, y, [y - low, high - y], label=label, capsize=2, **style)
+    if metric == "tpr" and rewritten:
         gated = [(point.rate("tpr_gated") or [np.nan])[0] for point in shown]
         hollow = {"ls": style["ls"].replace("-", "--"), "marker": "s", "mfc": "none", "ms": 6}
         axes.plot(x, gated, label=f"{name}gated", **style | hollow)
 
 
 def lines(figure: Any, experiment: Experiment, points: Sequence[Point]) -> None:
-    """A column per setting that is varied, a row per detector, and a last row of valid shares."""
+    """A column per setting that is varied, a row per detector, and one of any valid shares."""
     varied = [point for point in points if point.axis] or points
     names, detectors = _distinct(p.axis for p in varied), _distinct(p.detector for p in varied)
     metric = "tpr" if all(point.rate("tpr") for point in varied) else "auroc"
     measure = f"TPR at {percent(experiment.fpr)}% FPR" if metric == "tpr" else "AUROC"
-    grid = _panels(figure, len(detectors) + 1, len(names), 2.2)
+    rewritten = any(point.percentage("valid") is not None for point in varied)
+    grid = _panels(figure, len(detectors) + rewritten, len(names), 2.2)
     paper = published(experiment) if metric == "tpr" else {}
     for column, axis in zip(grid.T, names, strict=True):
         own = [point for point in varied if point.axis == axis]
@@ -86,14 +89,17 @@ def lines(figure: Any, experiment: Experiment, points: Sequence[Point]) -> None:
                 _series(axes, x, shown, metric, name, style)
                 for at, point in zip(x, shown, strict=True):
                     _star(axes, at, paper.get(point.row, {}).get(detector), colour)
-            valid = {places[point.setting] + shift: point.percentage("valid") for point in mine}
-            column[-1].plot([*valid], [*valid.values()], **style)
+            if rewritten:
+                valid = {places[p.setting] + shift: p.percentage("valid") for p in mine}
+                column[-1].plot([*valid], [*valid.values()], **style)
         for axes, detector in zip(column, detectors, strict=False):
             axes.set(title=detector, ylabel=f"{measure}, %")
             for point in points:
                 if not point.axis and point.detector == detector and (rate := point.rate(metric)):
                     axes.axhline(rate[0], color="#555555", ls=":", lw=1, label=point.run)
-        column[-1].set(title="Valid rewrites", ylabel="%", xlabel=axis)
+        if rewritten:
+            column[-1].set(title="Valid rewrites", ylabel="%")
+        column[-1].set(xlabel=axis)
         ticks = [*places.values()]
         for axes in column:
             axes.set_xticks(ticks, [textwrap.fill(str(setting), 14) for setting in places])
