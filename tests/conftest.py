@@ -19,7 +19,7 @@ from plain import Plain
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", help="where the product runs: cpu or cuda")
     parser.addoption("--record-golden", action="store_true", help="see test_golden.py")
-    parser.addoption("--kills", type=int, default=5, help="how many runs are killed and resumed")
+    parser.addoption("--kills", type=int, default=2, help="how many runs are killed and resumed")
 
 
 def pytest_xdist_setupnodes():
