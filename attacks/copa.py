@@ -99,9 +99,10 @@ class CoPA:
         def retry(finished: Sequence[tuple[int, Sequence[Completion]]]) -> list[bool]:
             pairs = [(texts[i], rewrite_in(i, tries[-1].text)) for i, tries in finished]
             kept = self.similarity.compare(pairs, rt)
-            passes = [value > self.similarity.threshold for value in kept]
             if self.gate:
                 passes = [fault is None for fault in self.gate.faults(pairs, rt)]
+            else:
+                passes = [value > self.similarity.threshold for value in kept]
             merits = zip(passes, kept, strict=True)
             for (i, tries), (_, text), merit in zip(finished, pairs, merits, strict=True):
                 if i not in best or merit > best[i][:2]:

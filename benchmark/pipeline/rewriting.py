@@ -1,6 +1,6 @@
 """The first half of a job's work list: which attacks rewrite which datasets."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,8 +41,10 @@ class Rewriting:
     @cached_property
     def rows(self) -> dict[int, Row]:
         """The texts that it covers, by their position in their class."""
-        every = enumerate(self.dataset.human if self.on_humans else self.dataset.machine)
-        rows = [(at, r) for at, r in every if self.twins is None or r.document in self.twins]
+        every = self.dataset.human if self.on_humans else self.dataset.machine
+        rows: Iterable[tuple[int, Row]] = enumerate(every)
+        if (twins := self.twins) is not None:
+            rows = ((at, row) for at, row in rows if row.document in twins)
         if self.replays:
             return {at: row for at, row in rows if self.replays in row.rewrites}
         if self.documents is None or self.attack.baseline:

@@ -238,13 +238,16 @@ def _auroc_table(grid: Grid) -> Table:
 
 def leading(cells: Sequence[Cell], fpr: float) -> list[Table]:
     """The one table that says most. An attack on human texts has its own."""
-    grid = _grid(label(attacked := on_machine_texts(cells)))
     if not any(cell.samples.resolves(fpr) for cell in cells):
         return [_auroc_table(_grid(label(cells)))]
-    first = (
-        _drop_table(attacked, fpr) if _partial(cells) else _tpr_table(grid, fpr, _gated(attacked))
-    )
-    return [first, *[_apart_table(cells, fpr)] * (len(attacked) < len(cells))]
+    attacked = on_machine_texts(cells)
+    if _partial(cells):
+        shown = [_drop_table(attacked, fpr)]
+    else:
+        shown = [_tpr_table(_grid(label(attacked)), fpr, _gated(attacked))]
+    if len(attacked) < len(cells):
+        shown.append(_apart_table(cells, fpr))
+    return shown
 
 
 def _long(title: str, header: list[str], rows: list[list[str]], notes: Sequence[str] = ()) -> Table:
