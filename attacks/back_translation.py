@@ -6,7 +6,8 @@ from typing import ClassVar
 from ..benchmark.errors import UserError
 from ..benchmark.plugins import Rewrite, Writer, versioned
 from ..benchmark.runtime import Chat, Runtime, Sampling
-from .shared.by_sentence import long_sentences, replaced
+from .shared.by_sentence import long_sentences
+from .shared.edits import splice
 from .shared.replies import rewrite_requests, unwrap
 
 
@@ -44,6 +45,6 @@ class BackTranslation:
         there = self.translate(sentences, self.pivot, rt)
         back = self.translate(list(dict.fromkeys(there.values())), self.language, rt)
         return [
-            Rewrite(replaced(text, {at: back.get(there.get(s, ""), s) for at, s in each.items()}))
+            Rewrite(splice(text, [(at, back.get(there.get(s, ""), s)) for at, s in each.items()]))
             for text, each in zip(texts, own, strict=True)
         ]

@@ -6,7 +6,7 @@ from ..benchmark.errors import UserError
 from ..benchmark.plugins import versioned
 from ..benchmark.runtime import Runtime
 from ..benchmark.text import sentence_spans, sentences
-from .shared.by_sentence import replaced
+from .shared.edits import splice
 
 
 @versioned("mixing", 1)
@@ -25,7 +25,7 @@ class Mixing:
         donors = [s for s in dict.fromkeys(sentences(human)) if s not in machine]
         count = min(int(self.share * len(spans)), len(donors))
         drawn = (rng.permutation(len(items))[:count] for items in (spans, donors))
-        return replaced(machine, {spans[a]: donors[b] for a, b in zip(*drawn, strict=True)})
+        return splice(machine, [(spans[a], donors[b]) for a, b in zip(*drawn, strict=True)])
 
     def rewrite(self, texts: Sequence[str], rt: Runtime) -> list[str]:
         raise UserError("mixing needs each text's human twin, so another attack cannot wrap it")

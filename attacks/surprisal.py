@@ -17,7 +17,8 @@ from torch import Tensor
 from ..benchmark.errors import UserError
 from ..benchmark.plugins import LocalWriter, Model, Rewrite, versioned
 from ..benchmark.runtime import Chat, Completion, Runtime, Sampling
-from .shared.by_sentence import Span, long_sentences, replaced
+from .shared.by_sentence import long_sentences
+from .shared.edits import Span, splice
 from .shared.plausible import plausible
 from .shared.replies import rewrite_requests, unwrap
 
@@ -107,4 +108,6 @@ class Surprisal:
             contrast_model=self.surrogate,
         ):
             most[places[at][0]] = max(most[places[at][0]], len(tries))
-        return [Rewrite(replaced(t, own), n) for t, own, n in zip(texts, new, most, strict=True)]
+        return [
+            Rewrite(splice(t, own.items()), n) for t, own, n in zip(texts, new, most, strict=True)
+        ]

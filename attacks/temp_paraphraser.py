@@ -7,7 +7,8 @@ from typing import ClassVar
 from ..benchmark.errors import UserError
 from ..benchmark.plugins import Detector, Rewrite, Writer, versioned
 from ..benchmark.runtime import Chat, Runtime, Sampling
-from .shared.by_sentence import Span, long_sentences, replaced
+from .shared.by_sentence import long_sentences
+from .shared.edits import Span, splice
 from .shared.replies import rewrite_requests, unwrap
 from .shared.target import query, require_ready
 
@@ -53,7 +54,7 @@ class TempParaphraser:
         for turn in range(max(map(len, spans), default=0)):
             live = {i: own[turn] for i, own in enumerate(spans) if turn < len(own)}
             asked = [
-                replaced(texts[i][:start], chosen[i])[-_CONTEXT:] + option
+                splice(texts[i][:start], chosen[i].items())[-_CONTEXT:] + option
                 for i, (start, end) in live.items()
                 for option in options[texts[i][start:end]]
             ]
@@ -63,6 +64,6 @@ class TempParaphraser:
                 chosen[i][span] = min(scored, key=scored.__getitem__)
                 queries[i] += len(scored)
         return [
-            Rewrite(replaced(text, own), queries=count)
+            Rewrite(splice(text, own.items()), queries=count)
             for text, own, count in zip(texts, chosen, queries, strict=True)
         ]

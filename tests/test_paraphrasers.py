@@ -8,7 +8,8 @@ import torch
 
 from detectbench import Request, Runtime, Sampling, UserError
 from detectbench.attacks.copa import before_restart
-from detectbench.attacks.shared.by_sentence import long_sentences, replaced
+from detectbench.attacks.shared.by_sentence import long_sentences
+from detectbench.attacks.shared.edits import splice
 from detectbench.attacks.surprisal import invents
 from detectbench.benchmark.config import compose
 from detectbench.benchmark.config.build import build
@@ -148,7 +149,7 @@ def test_a_reply_ends_at_the_same_token_however_many_come_at_once(rt, paths, mon
 def test_sentences_are_replaced_in_place():
     spans = long_sentences(TEXT)
     assert [TEXT[a:b] for a, b in spans] == [FIRST, SECOND]
-    assert replaced(TEXT, {spans[1]: "B", spans[0]: "A"}) == "  A\n\nA heading\n\nB So it goes.\n"
+    assert splice(TEXT, [(spans[1], "B"), (spans[0], "A")]) == "  A\n\nA heading\n\nB So it goes.\n"
     assert long_sentences("") == long_sentences(" \n\n ") == []
 
 

@@ -1,10 +1,8 @@
 """For the attacks that rewrite a text one sentence at a time."""
 
-from collections.abc import Mapping
-
 from ...benchmark.text import sentence_spans
+from .edits import Span
 
-type Span = tuple[int, int]
 _FEWEST_WORDS = 5
 
 
@@ -16,12 +14,3 @@ def long_sentences(text: str) -> list[Span]:
         start += len(paragraph) + 2
     words = ((text[a:b].split(), a, b) for a, b in spans)
     return [(text.index(w[0], a), b) for w, a, b in words if len(w) >= _FEWEST_WORDS]
-
-
-def replaced(text: str, new: Mapping[Span, str]) -> str:
-    """The text with these spans replaced. What lies between them, such as line breaks, stays."""
-    parts, done = list[str](), 0
-    for (start, end), sentence in sorted(new.items()):
-        parts += text[done:start], sentence
-        done = end
-    return "".join([*parts, text[done:]])
